@@ -39,6 +39,20 @@ func TestAPlanInQuotesIsStored(t *testing.T) {
 	Equal(t, fmt.Sprint(p.Steps[1].Needs, p.Steps[2].Needs, p.Steps[2].Network), "[] [1] true")
 }
 
+func TestAModelWithoutToolCallsWritesNoChecksOfItsOwn(t *testing.T) {
+	t.Parallel()
+	w := world(t)
+	w.Model.NoTools = true
+	w.Model.Play(Say(`{"steps": [{"title": "a", "detail": "b"}]}`))
+	w.Run("plan", "new", "a goal").Exits(0)
+	Has(t, w.Model.Last().Raw, `"required":["title","detail"]`)
+
+	w.Write("cart/tests/test_cart.py", "")
+	w.Model.Play(Say(`{"steps": [{"title": "a", "detail": "b"}]}`))
+	w.Run("plan", "new", "a goal").Exits(0)
+	Has(t, w.Model.Last().Raw, `"enum":["python3 -m pytest -q -x"]`)
+}
+
 func TestProseIsNoPlan(t *testing.T) {
 	t.Parallel()
 	w := world(t)

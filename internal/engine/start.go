@@ -130,8 +130,9 @@ func (e *Engine) draft(b *Brief) *Mission {
 func (m *Mission) freeze(ctx context.Context, b *Brief) (store.Blobs, error) {
 	spec := m.Spec
 	spec.Host, spec.Spare = hostname(), b.usableGrants()
-	if len(spec.Landing.Checks) > 0 && !spec.Backend.Actions && m.engine.LacksTools != nil {
-		// Drafts depend on it, and a server is not asked anything where its window is given.
+	// Drafts and a plan's schema depend on this, and a server is not asked anything where its window is given.
+	dependsOnTools := len(spec.Landing.Checks) > 0 || spec.Landing.Form == agent.FormPlan
+	if dependsOnTools && !spec.Backend.Actions && m.engine.LacksTools != nil {
 		spec.Backend.Actions = m.engine.LacksTools(ctx, spec.Backend, spec.Model)
 	}
 	if err := m.equip(ctx, spec.Workspace); err != nil {

@@ -128,28 +128,37 @@ func (s submission) steps(files *workspace.Workspace) ([]*store.Step, error) {
 
 // plainPlan is the schema of a final reply: steps that run one after another. It leaves
 // out the keys that a small model fills in wrongly, which submit_plan still takes.
-// An onlyCheck that is not empty is the one that its steps may have.
-func plainPlan(onlyCheck string) json.RawMessage {
-	check := []byte(`{"type":"string"}`)
-	if onlyCheck != "" {
-		check, _ = json.Marshal(map[string]any{"type": "string", "enum": []string{onlyCheck}}) // strings cannot fail
+func plainPlan(mostSteps int, keys, properties string) json.RawMessage {
+	return fmt.Appendf(nil, `{"type":"object","additionalProperties":false,"required":["steps"],"properties":{`+
+		`"steps":{"type":"array","minItems":1,"maxItems":%d,"items":{`+
+		`"type":"object","additionalProperties":false,"required":[%s],"properties":{%s}}}}}`, mostSteps, keys, properties)
+}
+
+func openPlan() json.RawMessage {
+	return plainPlan(30, `"title","detail","check"`, `"title":{"type":"string"},"detail":{"type":"string"},"check":{"type":"string"}`)
+}
+
+// narrowPlan is for a model without tool calls, which writes sentences where a command belongs,
+// and may never stop. Its steps are checked by the project's tests, or not at all.
+func narrowPlan(tests string) json.RawMessage {
+	keys, properties := `"title","detail"`, `"title":{"type":"string","maxLength":100},"detail":{"type":"string","maxLength":500}`
+	if tests != "" {
+		check, _ := json.Marshal(map[string]any{"type": "string", "enum": []string{tests}}) // strings cannot fail
+		keys, properties = keys+`,"check"`, properties+`,"check":`+string(check)
 	}
-	return json.RawMessage(`{"type":"object","additionalProperties":false,"required":["steps"],"properties":{` +
-		`"steps":{"type":"array","minItems":1,"maxItems":30,"items":{` +
-		`"type":"object","additionalProperties":false,"required":["title","detail","check"],"properties":{` +
-		`"title":{"type":"string"},"detail":{"type":"string"},"check":` + string(check) + `}}}}}`)
+	return plainPlan(6, keys, properties)
 }
 
 // Form takes a plan from a call of submit_plan, or from a final reply with the same arguments.
 func Form() engine.Form {
 	prepare := func(_ context.Context, m *engine.Mission, _ *engine.Brief) error {
-		m.Spec.ReplySchema, m.Spec.Closing = plainPlan(""), "Now plan the goal."
+		m.Spec.ReplySchema, m.Spec.Closing = openPlan(), "Now plan the goal."
 		tests := testfile.Command(os.DirFS(m.Env.Workspace.Root))
 		if tests != "" {
 			m.Spec.Closing += " The project's tests run with: " + tests
 		}
-		if m.Spec.Backend.Actions { // Such a model writes sentences where a command belongs.
-			m.Spec.ReplySchema = plainPlan(tests)
+		if m.Spec.Backend.Actions {
+			m.Spec.ReplySchema = narrowPlan(tests)
 		}
 		return nil
 	}

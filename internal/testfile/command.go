@@ -26,7 +26,7 @@ func Command(files fs.FS) string {
 		return "cargo test --offline"
 	case hasTestScript(files):
 		return "npm test"
-	case slices.ContainsFunc([]string{"pytest.ini", "conftest.py", "test_*.py", "test*/test_*.py", "test*/*/test_*.py"}, has):
+	case slices.ContainsFunc(pytestSigns, has):
 		python := "python3"
 		if has(".venv/bin/python") {
 			python = ".venv/bin/python"
@@ -39,6 +39,8 @@ func Command(files fs.FS) string {
 	}
 	return ""
 }
+
+var pytestSigns = []string{"pytest.ini", "conftest.py", "test_*.py", "test*/test_*.py", "test*/*/test_*.py", "*/test*/test_*.py"}
 
 func hasTestScript(files fs.FS) bool {
 	var manifest struct{ Scripts struct{ Test string } }
