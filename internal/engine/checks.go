@@ -106,20 +106,20 @@ func (m *Mission) tellFailure(check *mission.Checked) string {
 	return told
 }
 
-func (m *Mission) findSuspects(ctx context.Context, output string, budget int) []suspect.Excerpt {
+// searchable is what of the workspace may be searched for the code that a failure points at.
+func (m *Mission) searchable(ctx context.Context, output string) suspect.Tree {
 	if m.tools[toolset.ReadFile] == nil || !strings.ContainsAny(output, "0123456789") {
-		return nil
+		return suspect.Tree{}
 	}
 	read := func(file string) string { return m.Peek(file, largestSuspect) }
-	tree := suspect.Tree{Files: tool.Files(ctx, m.Env), Read: read}
-	return suspect.Find(output, tree, budget)
+	return suspect.Tree{Files: tool.Files(ctx, m.Env), Read: read}
 }
 
 // readSuspects returns the calls that read the code which a failure points at.
 // They pass the gate like any other, and what they show counts as read.
 func (m *Mission) readSuspects(ctx context.Context, output string) []model.Call {
 	var calls []model.Call
-	for _, excerpt := range m.findSuspects(ctx, output, min(m.State.Window/5, mostSuspects)) {
+	for _, excerpt := range suspect.Find(output, m.searchable(ctx, output), min(m.State.Window/5, mostSuspects)) {
 		args := map[string]any{"path": excerpt.File}
 		if len(m.Peek(excerpt.File, shortFile+1)) > shortFile {
 			args["start_line"], args["end_line"] = excerpt.First, excerpt.Last

@@ -29,6 +29,8 @@ const (
 	// mostDrafts is how many questions are put, unless their checks would take longer than longestDrafting.
 	mostDrafts      = 40
 	longestDrafting = 5 * time.Minute
+	// mostDrafted is how many bytes of code the questions of all attempts may be about.
+	mostDrafted = 24000
 	// longestRewrite is how many lines a function may have and be asked for whole.
 	longestRewrite = 60
 )
@@ -89,7 +91,7 @@ func (m *Mission) tryDrafts(ctx context.Context) error {
 
 func (m *Mission) planDrafts(ctx context.Context, failure string) []draft {
 	var drafts []draft
-	for _, e := range m.findSuspects(ctx, failure, mostSuspects) {
+	for _, e := range suspect.FindMore(failure, m.searchable(ctx, failure), mostDrafted) {
 		code := e.In(m.Peek(e.File, largestSuspect))
 		if !e.Likely || m.changesOf(ctx, editCall(e.File, code, code+"\n")) == nil {
 			continue

@@ -12,7 +12,9 @@ import (
 
 // definition is a function, a method or a constant. Its lines count from 1.
 type definition struct {
-	name, file  string
+	name, file string
+	// class is the name of the one that it lies in, if any.
+	class       string
 	first, last int
 	text        string
 	score       float64
@@ -26,12 +28,26 @@ var definitionPattern = sync.OnceValue(func() *regexp.Regexp {
 		`(?:[\w<>\[\],*&]+\s+)*\*?(\w+)\s*\([^;]*\)[^;=]*\{\s*$)`) // a method, or a function in C and its kin
 })
 
+var classPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:export |default |public |abstract )*class (\w+)`)
+})
+
+// isImplicit reports whether a method runs without being named, as a constructor or an operator does.
+func (d *definition) isImplicit() bool {
+	return d.class != "" && (strings.HasSuffix(d.name, "__") || d.name == "constructor" || d.name == "initialize")
+}
+
 var statementWords = strings.Fields("if for while switch catch return else func function select with")
 
 // definitionsIn finds where each definition ends by indentation, which holds for formatted code in any language.
 func definitionsIn(file string, lines []string) []*definition {
 	var found []*definition
+	class := ""
 	for i, line := range lines {
+		if match := classPattern().FindStringSubmatch(line); match != nil {
+			class = match[1]
+			continue
+		}
 		name := definedBy(line)
 		if name == "" {
 			continue
@@ -40,7 +56,11 @@ func definitionsIn(file string, lines []string) []*definition {
 		for first > 0 && i-first < 4 && isPreamble(lines[first-1]) {
 			first--
 		}
-		found = append(found, &definition{name: name, file: file, first: first + 1, last: last + 1, text: strings.Join(lines[first:last+1], "\n")})
+		if indentOf(line) == 0 {
+			class = ""
+		}
+		text := strings.Join(lines[first:last+1], "\n")
+		found = append(found, &definition{name: name, file: file, class: class, first: first + 1, last: last + 1, text: text})
 	}
 	return found
 }

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"contenox/internal/testfile"
 )
@@ -54,7 +52,9 @@ const testLinesBefore, testLinesAfter = 8, 2
 type search struct {
 	Tree
 	output string
-	lines  map[string][]string
+	// tests are the first places in tests that the output names.
+	tests []place
+	lines map[string][]string
 	// byName holds the definitions outside the tests.
 	byName map[string][]*definition
 	all    []*definition
@@ -63,30 +63,53 @@ type search struct {
 // Find returns about budget bytes of code: the failing part of the first test,
 // then the definitions that are most likely at fault.
 func Find(output string, tree Tree, budget int) []Excerpt {
+	return follow(output, tree).excerpts(budget)
+}
+
+// FindMore is Find for a search that goes on until the check passes. It
+// also gives the rest of the file that the test is named after.
+func FindMore(output string, tree Tree, budget int) []Excerpt {
+	s := follow(output, tree)
+	faint := s.strongest() / 4
+	for _, d := range s.all {
+		if len(s.tests) > 0 && isSubjectOf(d.file, s.tests[0].file) {
+			d.score = max(d.score, faint)
+		}
+	}
+	return s.excerpts(budget)
+}
+
+func follow(output string, tree Tree) *search {
 	s := &search{Tree: tree, output: withoutColours(output), lines: map[string][]string{}, byName: map[string][]*definition{}}
 	tests, sources := s.places()
 	if len(tests)+len(sources) == 0 {
-		return nil
+		return s
 	}
+	s.tests = tests[:min(len(tests), 5)]
 	s.index(slices.Concat(sources, tests))
-	var excerpts []Excerpt
-	for i, at := range tests[:min(len(tests), 5)] {
+	for _, at := range s.tests {
 		s.followTest(at)
-		if i == 0 {
-			excerpts = append(excerpts, s.aroundTest(at))
-		}
 	}
 	for i, at := range sources {
 		// A trace starts or ends where the fault showed, as the language has it.
 		s.blame(at, i == 0 && path.Ext(at.file) != ".py" || i == len(sources)-1 && path.Ext(at.file) == ".py")
 	}
+	s.followMessages()
 	s.followCalls()
+	s.followClasses()
 	s.followWords()
+	return s
+}
+
+func (s *search) excerpts(budget int) []Excerpt {
 	suspects := s.best(budget)
-	if len(suspects) == 0 && len(tests) > 0 {
-		suspects = s.subject(tests[0].file, budget)
+	if len(s.tests) == 0 {
+		return suspects
 	}
-	return append(excerpts, suspects...)
+	if len(suspects) == 0 {
+		suspects = s.subject(s.tests[0].file, budget)
+	}
+	return append([]Excerpt{s.aroundTest(s.tests[0])}, suspects...)
 }
 
 // subject returns the file that a test is named after, if it fits. It serves where the fault is in no function.
@@ -204,98 +227,6 @@ func (s *search) aroundTest(at place) Excerpt {
 		e.First, e.Last = max(e.First, test.first), min(e.Last, test.last)
 	}
 	return e
-}
-
-var testName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(test_|Test[A-Z])\w+`) })
-
-// followWords weighs each suspect by what it could get wrong, and by whether the failure speaks of it.
-func (s *search) followWords() {
-	said := strings.ToLower(Gist(s.output))
-	for _, d := range s.all {
-		if d.score == 0 {
-			continue
-		}
-		words := wordsOfName(d.name)
-		named := 0
-		for _, word := range words {
-			if strings.Contains(said, word) {
-				named++
-			}
-		}
-		d.score *= 1 + float64(named)/float64(max(len(words), 1))/2
-		if !d.decides() {
-			d.score /= 4
-		}
-	}
-}
-
-// followTest suspects what a failing test calls: most of all what it is named after, or calls just before it fails.
-func (s *search) followTest(at place) {
-	lines := s.linesOf(at.file)
-	shown := s.aroundTest(at)
-	near := namesIn(strings.Join(lines[shown.First-1:at.line], "\n"))
-	used, title := near, ""
-	if test := enclosing(definitionsIn(at.file, lines), at); test != nil {
-		used, title = namesIn(test.text), squash(test.name)
-	}
-	if !strings.HasPrefix(title, "test") { // the failure is in a helper
-		title = squash(testName().FindString(s.output))
-	}
-	for _, d := range s.all {
-		score := 0.0
-		if used[d.name] {
-			score++
-		}
-		if near[d.name] {
-			score++
-		}
-		if name := squash(d.name); len(name) > 2 && strings.Contains(title, name) {
-			score += 4 * float64(len(name)) / float64(len(title))
-		}
-		if isSubjectOf(d.file, at.file) {
-			score *= 1.5
-		}
-		d.score = max(d.score, score/float64(min(len(s.byName[d.name]), 3)))
-	}
-}
-
-// blame suspects the code that a trace or a compiler names.
-func (s *search) blame(at place, innermost bool) {
-	d := enclosing(s.all, at)
-	if d == nil || d.last-d.first > 60 {
-		lines := s.sourceOf(at.file)
-		d = &definition{file: at.file, first: max(at.line-12, 1), last: min(at.line+6, len(lines))}
-		d.text = strings.Join(lines[d.first-1:d.last], "\n")
-		s.all = append(s.all, d)
-	}
-	d.score = max(d.score, 8)
-	if innermost {
-		d.score *= 1.5
-	}
-}
-
-// followCalls passes suspicion on to what a suspect calls, three calls deep.
-func (s *search) followCalls() {
-	for range 3 {
-		passed := map[*definition]float64{}
-		for _, caller := range s.all {
-			if caller.score == 0 {
-				continue
-			}
-			for name := range namesIn(codeOf(caller.file, caller.text)) {
-				for _, callee := range s.byName[name] {
-					share := 0.7
-					if callee.file != caller.file {
-						share = 0.6 / float64(len(s.byName[name]))
-					}
-					passed[callee] = max(passed[callee], caller.score*share)
-				}
-			}
-		}
-		for callee, score := range passed {
-			callee.score = max(callee.score, score)
-		}
-	}
 }
 
 // best takes the strongest suspects that fit, and leaves out those far weaker than the first.

@@ -47,3 +47,26 @@ func FuzzAnyReplyGivesVariants(f *testing.F) {
 		}
 	})
 }
+
+func TestCodeThatNoCallNamesIsFound(t *testing.T) {
+	files := map[string]string{
+		"cart.py": "class Cart:\n    def __init__(self):\n        self.n = 1\n\n    def total(self):\n        return self.n + 0\n\n" +
+			"def unused():\n    return 2\n",
+		"stock.py":     "def reserve(n):\n    if n > 0:\n        raise Error('none of it is left')\n",
+		"test_cart.py": "def test_total():\n    assert make().total() == 0\n",
+	}
+	tree := Tree{Files: []string{"cart.py", "stock.py", "test_cart.py"}, Read: func(file string) string { return files[file] }}
+	names := func(excerpts []Excerpt) (names []string) {
+		for _, e := range excerpts[1:] {
+			names = append(names, e.Name)
+		}
+		return names
+	}
+	const output = "test_cart.py:2: Error: none of it is left"
+	if got, want := names(Find(output, tree, 1000)), []string{"total", "reserve", "__init__"}; !slices.Equal(got, want) {
+		t.Errorf("Find gives %v, want %v", got, want)
+	}
+	if got, want := names(FindMore(output, tree, 1000)), []string{"total", "reserve", "__init__", "unused"}; !slices.Equal(got, want) {
+		t.Errorf("FindMore gives %v, want %v", got, want)
+	}
+}
