@@ -46,11 +46,11 @@ func takeSubjects(ctx context.Context, m *engine.Mission) (branch string, subjec
 // examples gives the subjects as a line of the prompt.
 func examples(subjects []string) string {
 	if len(subjects) == 0 {
-		return ""
+		return "\n\nUnless told of another style, use Conventional Commits."
 	}
 	quoted := make([]string, len(subjects))
 	for i, subject := range subjects {
 		quoted[i] = strconv.Quote(subject)
 	}
-	return "\n\nExamples of the style, from unrelated commits: " + strings.Join(quoted, ", ")
+	return "\n\nThe style, from unrelated commits: " + strings.Join(quoted, ", ")
 }

@@ -12,6 +12,9 @@ import (
 	"contenox/internal/text"
 )
 
+// shortDiff is the size under which a list of the files would only repeat the patches' headings.
+const shortDiff = 2000
+
 // fitDiff lays a diff out in room bytes: statistics, what is left out, then the
 // patches that fit. The other patches and the full listing go to More.
 func fitDiff(heading string, sides []diffSide, files []*diffFile, room int, statOnly bool) Result {
@@ -24,11 +27,16 @@ func fitDiff(heading string, sides []diffSide, files []*diffFile, room int, stat
 	room -= len(heading)
 	reserve := min(room/3, 600) // for saying what is left out
 	share := max(room/3, room-reserve-patches) / len(sides)
+	needsName := func(file *diffFile) bool { return file.Status != 'M' || file.note != "" || file.Patch == "" }
+	speaksForItself := !statOnly && patches < min(shortDiff, room/2) && !slices.ContainsFunc(files, needsName)
 	var out, more, listings strings.Builder
 	out.WriteString(heading)
 	for i, side := range sides {
 		title := text.Line(side.label, 200) + ": " + diffTotals(bySide[i]) + "\n"
-		listing := listFiles(bySide[i])
+		listing := ""
+		if !speaksForItself {
+			listing = listFiles(bySide[i])
+		}
 		if len(title)+len(listing) > share && listing != "" {
 			listings.WriteString(title + listing)
 			listing = listFolders(bySide[i], share-len(title))

@@ -172,7 +172,7 @@ func TestGitToolsStayInASubfolder(t *testing.T) {
 	r.Commit("both", "ws/in", "inside\n", "ws2/out", "outside\n")
 	r.Write("ws/in", "changed\n", "ws2/out", "outside 2\n", "ws2/new", "x")
 	env := gitEnv(t, r.Path("ws"))
-	wantGit(t, env, "git_diff", `{}`, "M in ", "!ws2", "!outside")
+	wantGit(t, env, "git_diff", `{}`, "+++ b/in", "!ws2", "!outside")
 	wantGit(t, env, "git_status", `{}`, "M in\n", "!ws2")
 	wantGit(t, env, "git_show", `{"ref":"HEAD"}`, "A in ", "!outside")
 	wantGit(t, env, "git_show", `{"ref":"HEAD:in"}`, "inside")
