@@ -2,7 +2,9 @@ package secrets
 
 import (
 	"fmt"
+	"path"
 	"strings"
+	"syscall"
 	"testing"
 
 	. "contenox/e2e/rig"
@@ -105,6 +107,25 @@ func TestACommandThatCouldReadANewSecretIsRunAgain(t *testing.T) {
 		running.Wait()
 		Has(t, w.Model.Last().Text(), "svc/.env came to hold a secret while the command ran", "dedne")
 		Lacks(t, w.Model.Last().Text()+w.Sh("cat copy.txt"), "leak")
+	})
+}
+
+func TestASecretThatComesAndGoesUnseenIsNotKept(t *testing.T) {
+	atEachTier(t, func(t *testing.T, w *World) {
+		w.Write("svc/main.txt", "")
+		line := fmt.Sprintf(`[ -e %[1]s/svc/over ] && exit; touch $TMPDIR/started; until [ -e $TMPDIR/go ]; do sleep 0.01; done
+			rev %[1]s/svc/.env; touch $TMPDIR/read; until [ -e $TMPDIR/end ]; do sleep 0.01; done`, w.Dir)
+		w.Model.Play(shell(line), giveUp)
+		running := w.Start("run", "look", "--policy", "auto_edit")
+		const await = "until ls ~/.contenox/sandbox/runs/*/tmp/%s; do sleep 0.01; done 2>/dev/null"
+		tmp := path.Dir(w.Sh(fmt.Sprintf(await, "started")))
+		// While the runner stands still, it cannot look.
+		running.Signal(syscall.SIGSTOP)
+		w.Sh(fmt.Sprintf("echo A=kael > svc/.env; touch %s/go; "+await+"; rm svc/.env; touch svc/over %[1]s/end", tmp, "read"))
+		running.Signal(syscall.SIGCONT)
+		running.Wait()
+		Has(t, w.Model.Last().Text(), "svc/.env came to hold a secret while the command ran")
+		Lacks(t, w.Model.Last().Text(), "leak")
 	})
 }
 

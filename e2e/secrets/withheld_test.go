@@ -35,6 +35,30 @@ func TestABuildFindsStandInsForWithheldFiles(t *testing.T) {
 	})
 }
 
+func TestACopyOfASecretFileIsWithheldAndItsTemplateIsNot(t *testing.T) {
+	atEachTier(t, func(t *testing.T, w *World) {
+		w.Write("svc/defaults.txt", "MODE=tracked\n")
+		w.Write("svc/settings.txt", "")
+		w.Write("svc/.env.example", "MODE=template\n")
+		w.Write(".env", "MODE=onlymine\n")
+		w.Sh(`git add svc/*.txt && git commit -qm Defaults && cp svc/defaults.txt a.env && cp svc/.env.example b.env
+			cp .env svc/spare.txt && cp .env svc/settings.txt`)
+		calls := []Reply{
+			shell("sh -c 'grep -r MODE svc'"), Call("read_file", "path", "svc/spare.txt"), Call("grep", "pattern", "MODE"),
+			Call("git_diff"), shell("sh -c 'grep -r MODE svc'"), giveUp,
+		}
+		w.Model.Answer(func(r Request) Reply {
+			if r.Turn() == 4 {
+				w.Sh("cp .env svc/later.txt")
+			}
+			return calls[r.Turn()]
+		})
+		w.Run("run", "look", "--policy", "auto_edit", "--on-ask", "deny")
+		Has(t, w.Model.Last().Last(), "MODE=tracked", "MODE=template")
+		Lacks(t, w.Model.Last().Text(), "onlymine")
+	})
+}
+
 func TestAFileThatBecomesSecretDuringAMissionIsWithheld(t *testing.T) {
 	atEachTier(t, func(t *testing.T, w *World) {
 		w.Write("svc/.npmrc", "early=1\n")

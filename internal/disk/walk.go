@@ -14,11 +14,13 @@ import (
 // folders that have gained or lost an entry.
 type Walker struct {
 	Root string
+	// OnFile, if set, hears during a walk of each file that was made in a watched folder, even if it has gone.
+	OnFile func(rel string)
 	// listed has each folder's time of last change, as it was before it was listed.
 	listed map[string]time.Time
 	// entries has each folder's latest listing.
 	entries map[string][]fs.DirEntry
-	// watcher spares a large tree's folders from being looked at. It is nil for a small tree.
+	// watcher spares a large tree's folders from being looked at. It is nil for a small tree, until Watch.
 	watcher *Watcher
 	// chosen is set once it is settled whether there is a watcher, and allQuiet while that vouches for every folder.
 	chosen, allQuiet bool
@@ -72,6 +74,17 @@ func (w *Walker) Entries(dir string) ([]fs.DirEntry, bool) {
 	return entries, known
 }
 
+// Watch has the folders watched from the next walk on, where they can be.
+func (w *Walker) Watch() {
+	if w.chosen {
+		return
+	}
+	w.watcher, w.chosen, w.allQuiet = NewWatcher(), true, false
+	if w.watcher != nil {
+		w.watcher.onFile = w.OnFile
+	}
+}
+
 // Wake has the next walk look at every folder, however recently the last one did.
 func (w *Walker) Wake() { w.restUntil = time.Time{} }
 
@@ -112,7 +125,7 @@ func (w *Walker) changed() (folders []string) {
 
 // Close ends the watches. Later walks look at every folder.
 func (w *Walker) Close() {
-	go w.watcher.Close() // The kernel takes milliseconds over it.
+	w.watcher.Close()
 	w.watcher, w.chosen, w.allQuiet = nil, true, false
 }
 
@@ -126,8 +139,9 @@ type folderList struct {
 
 // list reads folders, in their order. In a large tree another goroutine does, while this one visits.
 func (w *Walker) list(dirs []string) <-chan folderList {
-	if !w.chosen && len(w.listed) >= manyFolders {
-		w.watcher, w.chosen = NewWatcher(), true
+	large := len(w.listed) >= manyFolders
+	if large {
+		w.Watch()
 	}
 	w.allQuiet = false
 	watched, lists := make(chan string, len(dirs)), make(chan folderList, len(dirs))
@@ -137,7 +151,7 @@ func (w *Walker) list(dirs []string) <-chan folderList {
 		}
 		close(lists)
 	}
-	if w.chosen {
+	if large {
 		go read()
 	} else {
 		defer read()

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"syscall"
 )
 
 // Watcher knows in which folders of a tree nothing has happened since they were
@@ -18,6 +17,8 @@ type Watcher struct {
 	still   map[string]bool
 	// seen holds every folder that it was asked to watch.
 	seen map[string]bool
+	// onFile, if set, hears from Poll of each file that was made or moved in.
+	onFile func(rel string)
 }
 
 // event says that something happened in a watched folder.
@@ -25,6 +26,8 @@ type event struct {
 	watch int
 	// replaced names a folder in it that was made, moved or removed.
 	replaced string
+	// made names a file in it that was made or moved there.
+	made string
 	// ended is set when the watch is gone, and overflow when events were lost.
 	ended, overflow bool
 }
@@ -69,6 +72,9 @@ func (w *Watcher) Poll() (happened bool) {
 		if w.Distrust(dir); e.overflow {
 			w.Forget()
 		}
+		if e.made != "" && w.onFile != nil {
+			w.onFile(Child(dir, e.made))
+		}
 		if tree := path.Join(dir, e.replaced); e.replaced != "" && w.seen[tree] {
 			maps.DeleteFunc(w.still, func(dir string, _ bool) bool { return Within(tree, dir) })
 		}
@@ -96,6 +102,6 @@ func (w *Watcher) each(visit func(dir string, e event)) {
 // Close ends the watches.
 func (w *Watcher) Close() {
 	if w != nil {
-		_ = syscall.Close(w.fd)
+		w.release()
 	}
 }

@@ -6,3 +6,5 @@ func NewWatcher() *Watcher { return nil }
 func (*Watcher) add(string) (int, bool) { return 0, false }
 
 func (*Watcher) events() []event { return nil }
+
+func (*Watcher) release() {}

@@ -51,11 +51,29 @@ func (w *Watcher) events() (events []event) {
 			word := func(i int) uint32 { return binary.NativeEndian.Uint32(rest[4*i:]) }
 			mask, end := word(1), unix.SizeofInotifyEvent+int(word(3))
 			e := event{watch: int(word(0)), ended: mask&unix.IN_IGNORED != 0, overflow: mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT|unix.IN_MOVE_SELF) != 0}
+			name := bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00")
 			if mask&unix.IN_ISDIR != 0 && mask&entryEvents != 0 {
-				e.replaced = string(bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00"))
+				e.replaced = string(name)
+			} else if mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
+				e.made = string(name)
 			}
 			events, rest = append(events, e), rest[end:]
 		}
 	}
 	return append(events, event{overflow: true})
+}
+
+// release closes the watcher without the wait of some 15 ms that the last close has, and that
+// would hold up the program's exit. The last reference is left in a socket that holds only
+// itself, and the kernel collects such sockets in the background.
+func (w *Watcher) release() {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		_ = unix.Close(w.fd)
+		return
+	}
+	_ = unix.Sendmsg(pair[0], nil, unix.UnixRights(w.fd, pair[1]), nil, 0) // If it fails, the close waits.
+	for _, fd := range []int{w.fd, pair[1], pair[0]} {
+		_ = unix.Close(fd)
+	}
 }

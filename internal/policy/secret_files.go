@@ -102,6 +102,12 @@ func original(name string) string {
 	return name
 }
 
+// IsTemplate reports whether a file is named as one to copy and fill in.
+func IsTemplate(rel string) bool {
+	name := fold(path.Base(rel))
+	return path.Ext(name) != ".md" && isPublic(name)
+}
+
 // isPublic spots what is named after a secret file and holds none: a template, a public key, a manual.
 func isPublic(name string) bool {
 	switch path.Ext(name) {

@@ -16,6 +16,10 @@ import (
 
 // resurvey brings the survey that commands go by up to date.
 func (s *Sandbox) resurvey(ctx context.Context) error {
+	if inventory := s.config.Inventory; inventory != nil {
+		inventory.Watch()
+		defer inventory.Vanished() // No command can see those.
+	}
 	if err := s.look(ctx); err != nil {
 		return err
 	}
@@ -103,8 +107,8 @@ func (e *exposure) Error() string {
 		"and $HOME and $TMPDIR emptied"
 }
 
-// lookInterval is how soon a running command is stopped, and how briefly a file must exist to go unseen.
-const lookInterval = 50 * time.Millisecond
+// lookInterval is how soon a running command is stopped, and a new folder is watched.
+const lookInterval = 20 * time.Millisecond
 
 // executeWatched is execute, but fails with an *exposure if the command could have read a secret.
 func (s *Sandbox) executeWatched(ctx context.Context, c Command, workspace rule) (Outcome, error) {
@@ -143,8 +147,17 @@ func (s *Sandbox) executeWatched(ctx context.Context, c Command, workspace rule)
 }
 
 func (s *Sandbox) findExposure(ctx context.Context) error {
-	if err := s.look(ctx); err != nil || s.latest == s.survey {
+	if err := s.look(ctx); err != nil {
 		return err
+	}
+	for _, rel := range s.config.Inventory.Vanished() {
+		mounted, known := s.survey.guarded[filepath.Join(s.config.Workspace, rel)]
+		if !known || mounted != nil {
+			return &exposure{rel}
+		}
+	}
+	if s.latest == s.survey {
+		return nil
 	}
 	for path, now := range s.latest.guarded {
 		then, known := s.survey.guarded[path]

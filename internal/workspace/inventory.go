@@ -34,10 +34,14 @@ type Inventory struct {
 	revision int
 	// suspects has each name that the envelope may withhold, with its file as it was last seen.
 	suspects map[string]identity
-	// links has the symlinks that lead or led to each resolved path.
+	// links has the symlinks that lead or led to each resolved path, and the files that it is a copy of.
 	links map[string][]string
 	// elsewhere has the suspects' names for the files that have a hard link, or that have moved.
 	elsewhere map[identity][]string
+	// originals has the files of secrets by their size, so that a copy is known.
+	originals map[int64][]string
+	// made has the suspects that were made since Vanished was last called.
+	made map[string]bool
 	// special holds each .git, socket and pipe, which commands are kept from too.
 	special map[string]bool
 	// unsorted has the names that findTargets has yet to put among the obeyed files
@@ -63,8 +67,9 @@ func (w *Workspace) Inventory(envelope *policy.Envelope) *Inventory {
 	v := &Inventory{
 		workspace: w, envelope: envelope, walker: disk.Walker{Root: w.Root},
 		suspects: map[string]identity{}, links: map[string][]string{}, elsewhere: map[identity][]string{},
-		special: map[string]bool{}, obeyed: map[string]bool{}, definitions: map[string]bool{},
+		special: map[string]bool{}, obeyed: map[string]bool{}, definitions: map[string]bool{}, made: map[string]bool{},
 	}
+	v.walker.OnFile = v.noteMade
 	v.hooks = sync.OnceValue(func() string {
 		dir, _ := git.Open(w.Root).HooksDir(context.Background()) // The floor refuses every write if git cannot tell.
 		return dir
@@ -109,7 +114,7 @@ func (v *Inventory) Entries(dir string) ([]fs.DirEntry, bool) {
 func (v *Inventory) Withholds(rel string) bool {
 	v.mu.Lock()
 	_, suspect := v.suspects[rel]
-	aliased := len(v.links)+len(v.elsewhere) > 0
+	aliased := len(v.links)+len(v.elsewhere)+len(v.originals) > 0
 	v.mu.Unlock()
 	suspect = suspect || aliased && len(v.OtherNames(rel)) > 0 ||
 		policy.Installed(rel) && v.envelope.MayWithholdName(rel)
@@ -140,14 +145,31 @@ func (v *Inventory) refresh(ctx context.Context) error {
 		return nil
 	}
 	v.targets = nil
+	before, known := v.revision, len(v.unsorted)
+	_, walkedBefore := v.walker.Entries("")
 	listed, err := v.walker.Walk(ctx, v.visit)
 	if err != nil {
 		v.stale.Store(true)
 		return err
 	}
+	v.followSuspects(listed)
+	if v.revision != before {
+		v.findOriginals()
+	}
+	// The first walk's files are compared when they are asked about. A later one must show in the revision.
+	if walkedBefore {
+		for _, rel := range v.unsorted[known:] {
+			v.noteCopy(rel)
+		}
+	}
 	if len(v.unsorted) > mostUnsorted {
 		v.sortNames()
 	}
+	return nil
+}
+
+// followSuspects notes each that has changed, moved or got another name. listed says whether any folder has changed.
+func (v *Inventory) followSuspects(listed bool) {
 	for rel, then := range v.suspects {
 		// A link or a rename changes a folder. A write does not, but bears only on a settings file's name.
 		if !listed && len(v.suspects) > manySuspects && !policy.MayHoldLogin(rel) {
@@ -165,7 +187,6 @@ func (v *Inventory) refresh(ctx context.Context) error {
 			v.revision++
 		}
 	}
-	return nil
 }
 
 // notePlace records that a file which was seen as rel may be found under another name.
@@ -222,11 +243,12 @@ func (v *Inventory) identify(rel string) (_ identity, names uint64) {
 	return identity{uint64(stat.Dev), stat.Ino, info.Size(), info.ModTime().UnixNano()}, uint64(stat.Nlink)
 }
 
-// OtherNames lists the symlinks that lead to rel, and the suspects' names for the same file.
+// OtherNames lists the symlinks that lead to rel, and the suspects' names for the same file or the same secrets.
 func (v *Inventory) OtherNames(rel string) (names []string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	_ = v.refresh(context.Background()) // Only the context could make it fail.
+	v.noteCopy(rel)
 	for dir := rel; len(v.links) > 0 && dir != "." && dir != "/"; dir = path.Dir(dir) {
 		for _, link := range v.links[dir] {
 			names = append(names, link+rel[len(dir):])
