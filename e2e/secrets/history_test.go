@@ -34,6 +34,7 @@ func TestNoVersionOfAWithheldFileIsAmongGitsObjects(t *testing.T) {
 					echo A=kael8 > b.env && git stash -qu -- b.env &&
 					echo =kael9 > c.key && git hash-object -w c.key &&
 					echo A=kaelA > d.env && git add d.env && git rm -q --cached d.env && echo A=newer > d.env &&
+					echo =kaelD > master.key && printf '\0 =kaelE\n' > a.p12 && git add master.key a.p12 && git rm -qf master.key a.p12 &&
 					echo A=kaelB > e.env && git add e.env && echo A=newer > e.env &&
 					git init -q inner && cd inner && echo A=kaelC > .env && git add . && git commit -qm Inner && ` +
 					packing + " && cd .. && " + packing)

@@ -26,8 +26,10 @@ type History struct {
 const (
 	// withheldVersion is what git's history shows of a withheld file.
 	withheldVersion = "[withheld by contenox]\n"
-	// largestStray bounds the blobs without a name that are taken for a file of secrets by their text.
+	// largestStray bounds the blobs without a name that are read as settings, which is slow.
 	largestStray = 8 << 10
+	// sieveVersion changes with isTelling, whose verdicts are cached.
+	sieveVersion = "2"
 )
 
 // History searches a repository, which has no Top if it has no checkout. What it finds and
@@ -36,7 +38,7 @@ func (v *Inventory) History(ctx context.Context, repo git.Layout, caches string,
 	h := history{Inventory: v, repo: repo, shown: shown}
 	// A file that is withheld through a link has an ordinary name.
 	h.linked = slices.DeleteFunc(slices.Sorted(slices.Values(shown.withheld)), v.envelope.MayWithholdName)
-	key := append([]string{v.envelope.NamesKey(), v.workspace.Root, repo.Top}, h.linked...)
+	key := append([]string{sieveVersion, v.envelope.NamesKey(), v.workspace.Root, repo.Top}, h.linked...)
 	sieve := git.Sieve{Key: strings.Join(key, "\x00"), Name: h.mayWithhold, Text: isTelling}
 	store, err := repo.SearchObjects(ctx, caches, sieve)
 	if err != nil {
@@ -78,7 +80,22 @@ func isTelling(full string, data []byte) bool {
 	if full != "" {
 		return policy.MayHoldLogin(full) && secret.HoldsLogin(string(data))
 	}
-	return len(data) <= largestStray && (secret.IsDotenv(string(data)) || secret.HoldsLogin(string(data)))
+	return mayHaveBeenSecret(data)
+}
+
+// mayHaveBeenSecret judges a blob that was staged and never committed, so that its name is lost.
+// Nothing needs it once it has left the index, and a doubt counts against it.
+func mayHaveBeenSecret(data []byte) bool {
+	text := strings.TrimSpace(string(data))
+	_, hasToken := secret.Find(text)
+	switch {
+	case hasToken || git.IsBinary(data) || strings.Contains(text, `"terraform_version"`):
+		return true
+	case len(data) > largestStray:
+		return false
+	}
+	isBareKeys := !strings.ContainsAny(text, " \t")
+	return isBareKeys || secret.IsDotenv(text) || secret.HoldsLogin(text)
 }
 
 func (h history) withholds(full string, telling bool) bool {
