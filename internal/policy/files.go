@@ -28,8 +28,11 @@ func (k *kinds) secret(rel string) bool {
 	return secret || login && k.files != nil && k.files.HoldsLogin(rel)
 }
 
+// ordinaryFile stands for a file of no special kind. No real one has this name.
+const ordinaryFile = "file\x00"
+
 func (k *kinds) obeyed(rel string) bool {
-	return Obeyed(rel) && !vendored(rel) || k.files != nil && k.files.IsTarget(rel)
+	return Obeyed(rel) && !vendored(rel) || k.files != nil && rel != ordinaryFile && k.files.IsTarget(rel)
 }
 
 // Consult has the envelope judge a file by all that files knows of it, and not

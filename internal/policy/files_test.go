@@ -78,3 +78,23 @@ func TestTargetsOfObeyedFiles(t *testing.T) {
 		}
 	}
 }
+
+// unwalked fails a test that makes it look at the workspace.
+type unwalked struct{ Files }
+
+func TestTheVerdictOnAnOrdinaryWriteNeedsNoWalk(t *testing.T) {
+	for name, want := range map[string]Action{"default": Approve, "auto_edit": Allow} {
+		frozen, err := Find(name, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		envelope, err := Load(frozen)
+		if err != nil {
+			t.Fatal(err)
+		}
+		envelope.Consult(unwalked{})
+		if got, _ := envelope.Writable(); got != want {
+			t.Errorf("under %s it is %s, want %s", name, got, want)
+		}
+	}
+}

@@ -49,5 +49,5 @@ func (e *Envelope) Writable() (usual Action, free []string) {
 			free = append(free, pattern)
 		}
 	}
-	return decide("file"), free
+	return decide(ordinaryFile), free
 }
