@@ -219,3 +219,16 @@ func TestAKeyReachesNoModelThroughACheckOrUTF16Input(t *testing.T) {
 	Has(t, w.Model.Last().Last(), "key: ")
 	Lacks(t, w.Model.Last().Raw+result.Stderr, "0123456789", `\u0000`)
 }
+
+func TestGitsHistoryIsLeftToAShellThatMayReadIt(t *testing.T) {
+	t.Parallel()
+	w := New(t)
+	w.Model.Play(Call("git_log"), Call("mission_finish", "status", "unchanged"))
+	w.Run("run", "look", "--policy", "default").Exits(0)
+	Lacks(t, w.Model.Last().ToolNames(), "git_log", "git_show", "git_blame", "git_status")
+	Has(t, w.Model.Last().Last(), "Start")
+
+	w.Write(".contenox/hitl-policy-asking.json", `{"default_action": "approve", "rules": [{"tools": "git", "action": "allow"}]}`)
+	w.Run("run", "look", "--policy", "asking").Exits(0)
+	Has(t, w.Model.Last().ToolNames(), "git_log", "git_show", "git_blame", "git_status")
+}

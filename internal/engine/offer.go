@@ -2,14 +2,19 @@ package engine
 
 import (
 	"slices"
+	"strings"
 
 	"contenox/internal/agent"
 	"contenox/internal/policy"
+	"contenox/internal/tool"
 	"contenox/internal/toolset"
 )
 
 // mendingTools are enough to make a check pass. The shell does what the others would.
 var mendingTools = []string{toolset.ReadFile, toolset.Grep, toolset.EditFile, toolset.WriteFile, toolset.LocalShell}
+
+// historyTools are named after the git commands that do as well, where the shell may run those.
+var historyTools = []string{toolset.GitBlame, toolset.GitLog, toolset.GitShow, toolset.GitStatus}
 
 // offerTools describes to the model only the granted tools that the job has a use
 // for, since each costs tokens on every request and draws a small model astray.
@@ -56,6 +61,8 @@ func (m *Mission) useful(b *Brief, name string) bool {
 	case mending && known.Can&toolset.Delivers == 0:
 		shell, _ := toolset.Find(toolset.LocalShell)
 		return slices.Contains(mendingTools, name) || m.tools[shell.Name] == nil || m.neverRuns(shell)
+	case b.EveryTool && slices.Contains(historyTools, name):
+		return m.tools[toolset.LocalShell] == nil || !tool.RunsUnasked(m.Env, strings.ReplaceAll(name, "_", " "))
 	}
 	return true
 }

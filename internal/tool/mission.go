@@ -32,7 +32,7 @@ func Ready(summary string, result Result) *Prepared {
 }
 
 type finishArgs struct {
-	Status string `json:"status" jsonschema:"landed, unchanged or stuck"`
+	Status string `json:"status"`
 	Report report `json:"report,omitempty"`
 }
 

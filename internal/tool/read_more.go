@@ -14,7 +14,7 @@ import (
 	"contenox/internal/text"
 )
 
-var readMoreTool = Define(ReadMore, "Page through a text that was cut, or search its lines by regexp.", prepareReadMore)
+var readMoreTool = Define(ReadMore, "Page through a cut text, or search it by regexp.", prepareReadMore)
 
 type readMoreArgs struct {
 	ID      string `json:"id"`

@@ -30,11 +30,16 @@ type shellArgs struct {
 }
 
 var shellTool = Define(toolset.LocalShell,
-	"Run a bash command line in the workspace, sandboxed. Background jobs end with the call. Git is read-only.", prepareShell)
+	"Run bash in the workspace, sandboxed. Background jobs end with the call. Git is read-only.", prepareShell)
 
 func shellCall(c sandbox.Command, line *policy.Line) policy.Call {
 	return policy.Call{Toolset: toolset.Shell, Tool: toolset.LocalShell, Line: line,
 		Args: map[string]any{"command": c.Line, "write": c.Write, "network": c.Network}}
+}
+
+// RunsUnasked reports whether the envelope allows a command line that keeps nothing and stays offline.
+func RunsUnasked(env *Env, line string) bool {
+	return env.Envelope.Decide(shellCall(sandbox.Command{Line: line}, shell.Parse(line))).Action == policy.Allow
 }
 
 func prepareShell(ctx context.Context, env *Env, args shellArgs) (*Prepared, error) {
