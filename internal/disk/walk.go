@@ -20,10 +20,12 @@ type Walker struct {
 	listed map[string]time.Time
 	// entries has each folder's latest listing.
 	entries map[string][]fs.DirEntry
-	// watcher spares a large tree's folders from being looked at. It is nil for a small tree, until Watch.
+	// watcher spares the folders from being looked at. It is nil until Watch, or until it would pay.
 	watcher *Watcher
 	// chosen is set once it is settled whether there is a watcher, and allQuiet while that vouches for every folder.
 	chosen, allQuiet bool
+	// repeats counts the walks after the first.
+	repeats int
 	// restUntil spaces out the looks at many folders that cannot be watched.
 	restUntil time.Time
 }
@@ -31,6 +33,8 @@ type Walker struct {
 const (
 	// manyFolders is the number that can be looked at in under half a millisecond.
 	manyFolders = 128
+	// fewRepeats is how many looks at a folder cost as much as watching it.
+	fewRepeats = 3
 	// restFactor keeps the checking of more folders to a twentieth of the time that passes.
 	restFactor  = 20
 	longestRest = time.Second
@@ -94,6 +98,9 @@ func (w *Walker) changed() (folders []string) {
 		w.listed, w.entries = map[string]time.Time{}, map[string][]fs.DirEntry{}
 		return []string{""}
 	}
+	if w.repeats++; w.repeats > fewRepeats {
+		w.Watch()
+	}
 	began, unwatched := time.Now(), 0
 	if happened := w.watcher.Poll(); w.allQuiet && !happened || began.Before(w.restUntil) {
 		return nil
@@ -117,7 +124,7 @@ func (w *Walker) changed() (folders []string) {
 		}
 	}
 	w.allQuiet = unwatched == 0
-	if unwatched > manyFolders {
+	if unwatched > manyFolders && w.chosen {
 		w.restUntil = time.Now().Add(min(restFactor*time.Since(began), longestRest))
 	}
 	return folders
@@ -139,10 +146,6 @@ type folderList struct {
 
 // list reads folders, in their order. In a large tree another goroutine does, while this one visits.
 func (w *Walker) list(dirs []string) <-chan folderList {
-	large := len(w.listed) >= manyFolders
-	if large {
-		w.Watch()
-	}
 	w.allQuiet = false
 	watched, lists := make(chan string, len(dirs)), make(chan folderList, len(dirs))
 	read := func() {
@@ -151,7 +154,7 @@ func (w *Walker) list(dirs []string) <-chan folderList {
 		}
 		close(lists)
 	}
-	if large {
+	if len(w.listed) >= manyFolders {
 		go read()
 	} else {
 		defer read()

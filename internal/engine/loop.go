@@ -10,6 +10,7 @@ import (
 	"contenox/internal/mission"
 	"contenox/internal/store"
 	"contenox/internal/toolset"
+	"contenox/internal/wait"
 )
 
 // Limits bound one stretch of running.
@@ -36,8 +37,7 @@ func (m *Mission) Run(ctx context.Context) (mission.Ended, error) {
 
 	ctx = m.Env.Sandbox.ConfineFilters(ctx, m.Spec.Envelope)
 	if toolset.AnyCan(m.Spec.Granted(), toolset.NeedsWorkspace) {
-		// The first walk can go on while the model thinks. Whoever needs it waits, and sees its error.
-		go func() { _, _ = m.Env.Inventory.Refresh(ctx) }()
+		go m.lookAhead(ctx)
 	}
 	err := m.begin(ctx)
 	for err == nil {
@@ -69,6 +69,17 @@ func (m *Mission) Run(ctx context.Context) (mission.Ended, error) {
 		err = m.record(ctx, &ended)
 	}
 	return ended, err
+}
+
+// lookAhead walks the workspace while the model thinks. Whoever needs that waits, and sees its error.
+func (m *Mission) lookAhead(ctx context.Context) {
+	const shortMission = time.Second / 2
+	_, _ = m.Env.Inventory.Refresh(ctx)
+	// Watches spare later walks, but slow every read of a file a little.
+	if wait.For(ctx, shortMission) == nil {
+		m.Env.Inventory.Watch()
+		_, _ = m.Env.Inventory.Refresh(ctx)
+	}
 }
 
 // step does the one thing that the state calls for. Only an error ends the

@@ -47,7 +47,13 @@ func WithoutLogins(text string) string {
 // Logins lists the passwords and tokens that a settings file gives, for Redact to
 // hide in other texts. It leaves out those that could be ordinary words there.
 func Logins(text string) (values []string) {
-	replaceSettings(text, func(value string) string {
+	var settings strings.Builder
+	for line := range strings.Lines(text) {
+		if strings.ContainsAny(line, `=:>{"'`) { // The patterns are slow over a key's base64.
+			settings.WriteString(line)
+		}
+	}
+	replaceSettings(settings.String(), func(value string) string {
 		if isNoWord(value) {
 			values = append(values, value)
 		}

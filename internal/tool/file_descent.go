@@ -57,9 +57,12 @@ func (d *descent) open(rel string, flags int) (int, error) {
 }
 
 // regularFile returns a file that stays open until the next. It never blocks on a FIFO.
-func (d *descent) regularFile(rel string) (*io.SectionReader, error) {
+func (d *descent) regularFile(f treeFile) (*io.SectionReader, error) {
 	d.closeFile()
-	fd, err := d.open(rel, unix.O_NONBLOCK)
+	if !f.regular {
+		return nil, workspace.ErrSpecial
+	}
+	fd, err := d.open(f.rel, unix.O_NONBLOCK)
 	if err != nil {
 		return nil, err
 	}

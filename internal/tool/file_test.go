@@ -38,7 +38,7 @@ func deskAt(t testing.TB, repo *gittest.Repo, rules string) *desk {
 	envelope, err := policy.Load(frozen)
 	repo.Must(err)
 	seenAll := func(string, change.Sum) mission.Sight { return mission.WhollyRead }
-	return &desk{repo, t, &Env{Workspace: w, Envelope: envelope, Budget: 4000, Blobs: &blob.Store{Dir: t.TempDir()}, Sight: seenAll}}
+	return &desk{repo, t, &Env{Workspace: w, Envelope: envelope, Inventory: w.Inventory(envelope), Budget: 4000, Blobs: &blob.Store{Dir: t.TempDir()}, Sight: seenAll}}
 }
 
 func newDesk(t testing.TB, files ...string) *desk {

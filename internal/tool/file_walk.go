@@ -17,6 +17,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"contenox/internal/git"
+	"contenox/internal/policy"
 	"contenox/internal/text"
 )
 
@@ -26,7 +27,7 @@ const (
 	maxPattern = 4 << 10
 )
 
-// readers is how many goroutines list folders or read files.
+// readers is how many goroutines read files.
 func readers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // A tree is the files under a path that git does not ignore.
@@ -35,11 +36,7 @@ type tree struct {
 	// Git has to walk the tree itself to list what is untracked, so it is asked only if there is any.
 	tracked   listing
 	untracked func() (listing, error)
-	walkers   sync.WaitGroup
-	// busy has a token for each walker.
-	busy chan struct{}
 
-	mu    sync.Mutex
 	files []treeFile
 	// ignored counts the files and folders left out; unreadable names folders.
 	ignored    int
@@ -91,7 +88,11 @@ func walkTree(ctx context.Context, env *Env, rel string) (*tree, error) {
 		return nil, explainOpen(ctx, env, rel, err)
 	}
 	_ = file.Close()
-	t := &tree{env: env, busy: make(chan struct{}, readers())}
+	env.Inventory.Recheck()
+	if _, err := env.Inventory.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	t := &tree{env: env}
 	if !info.IsDir() {
 		t.files = []treeFile{{rel, true}}
 		return t, nil
@@ -103,22 +104,33 @@ func walkTree(ctx context.Context, env *Env, rel string) (*tree, error) {
 		t.untracked = sync.OnceValues(func() (listing, error) { return listingOf(repo.UntrackedUnder(ctx, rel)) })
 		_, byGit = t.listed(rel)
 	}
-	t.share(nil, func(d *descent) { t.walk(ctx, d, rel, byGit, nil) })
-	t.walkers.Wait()
+	t.walk(ctx, rel, byGit, nil)
 	slices.SortFunc(t.files, func(a, b treeFile) int { return strings.Compare(a.rel, b.rel) })
 	slices.Sort(t.unreadable)
 	return t, ctx.Err()
 }
 
-func (t *tree) walk(ctx context.Context, d *descent, dir string, byGit bool, rules []ignoreRule) {
-	var entries []fs.DirEntry
-	folder, err := d.folder(dir)
-	if err == nil {
-		entries, err = folder.ReadDir(-1)
+// entries takes a folder's from the inventory, which has listed all but installed packages.
+func (t *tree) entries(dir string) ([]fs.DirEntry, error) {
+	if entries, _ := t.env.Inventory.Entries(path.Join(t.env.Workspace.Root, dir)); len(entries) > 0 {
+		return entries, nil
 	}
+	folder, _, err := t.env.Workspace.OpenFile(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = folder.Close() }()
+	entries, err := folder.ReadDir(-1)
+	// The inventory vouches for no file that has come since it looked.
+	if !policy.Installed(dir + "/") {
+		return nil, err
+	}
+	return entries, err
+}
+
+func (t *tree) walk(ctx context.Context, dir string, byGit bool, rules []ignoreRule) {
+	entries, err := t.entries(dir)
 	if err != nil || ctx.Err() != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
 		t.unreadable = append(t.unreadable, shownName(dir))
 		return
 	}
@@ -126,7 +138,6 @@ func (t *tree) walk(ctx context.Context, d *descent, dir string, byGit bool, rul
 		rules = slices.Concat(rules, t.readIgnoreRules(dir))
 	}
 	prefix := strings.TrimPrefix(dir+"/", "./")
-	files, ignored := make([]treeFile, 0, len(entries)), 0
 	for _, entry := range entries {
 		rel := prefix + entry.Name()
 		if offLimits(t.env, rel) {
@@ -138,30 +149,12 @@ func (t *tree) walk(ctx context.Context, d *descent, dir string, byGit bool, rul
 		}
 		switch {
 		case !wanted:
-			ignored++
+			t.ignored++
 		case entry.IsDir():
-			t.share(d, func(d *descent) { t.walk(ctx, d, rel, gitKnowsInside, rules) })
+			t.walk(ctx, rel, gitKnowsInside, rules)
 		default:
-			files = append(files, treeFile{rel, entry.Type().IsRegular()})
+			t.files = append(t.files, treeFile{rel, entry.Type().IsRegular()})
 		}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.files, t.ignored = append(t.files, files...), t.ignored+ignored
-}
-
-// share gives work to another goroutine if there may be one more, and else does it.
-func (t *tree) share(own *descent, work func(*descent)) {
-	select {
-	case t.busy <- struct{}{}:
-		t.walkers.Go(func() {
-			d := descent{workspace: t.env.Workspace}
-			work(&d)
-			d.close()
-			<-t.busy
-		})
-	default:
-		work(own)
 	}
 }
 

@@ -26,7 +26,7 @@ func gitEnv(t testing.TB, root string) *Env {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Env{Workspace: w, Envelope: envelope, Budget: 16000}
+	return &Env{Workspace: w, Envelope: envelope, Inventory: w.Inventory(envelope), Budget: 16000}
 }
 
 func tryGit(env *Env, name, args string) (Result, error) {

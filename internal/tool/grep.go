@@ -26,7 +26,7 @@ type grepArgs struct {
 	Pattern string `json:"pattern"`
 	Path    string `json:"path,omitempty"`
 	Glob    string `json:"glob,omitempty"`
-	Context *int   `json:"context,omitempty" jsonschema:"lines around each match"`
+	Context *int   `json:"context,omitempty" jsonschema:"lines around"`
 }
 
 var grepTool = Define(toolset.Grep,
@@ -138,14 +138,15 @@ type searcher struct {
 }
 
 func (s *searcher) search(ctx context.Context, f treeFile) fileMatches {
+	file, err := s.files.regularFile(f)
+	// What cannot be opened has no size to go by.
+	doubtful := err != nil || s.env.Inventory.MayWithhold(f.rel, file.Size())
 	switch {
-	case s.env.Envelope.Withholds(toolset.Files, toolset.Grep, f.rel):
+	case doubtful && s.env.Envelope.Withholds(toolset.Files, toolset.Grep, f.rel):
 		return fileMatches{skipped: skippedWithheld}
 	case !f.regular:
 		return fileMatches{skipped: skippedNotText}
-	}
-	file, err := s.files.regularFile(f.rel)
-	if err != nil {
+	case err != nil:
 		return fileMatches{skipped: skippedUnreadable}
 	}
 	if !startText(s.reader, file) {

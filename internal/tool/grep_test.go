@@ -132,12 +132,12 @@ func TestADescentOpensOnlyPlainFilesByTheirOwnNames(t *testing.T) {
 	files := descent{workspace: d.env.Workspace}
 	defer files.close()
 	for _, rel := range []string{"a/folder/p", "a/file", "a/fifo", "a/fifo/p", "a/b"} {
-		if _, err := files.regularFile(rel); err == nil {
+		if _, err := files.regularFile(treeFile{rel, true}); err == nil {
 			t.Errorf("%s was opened", rel)
 		}
 	}
 	for rel, size := range map[string]int64{"a/b/plain": 3, "a/c/plain": 5} {
-		if file, err := files.regularFile(rel); err != nil || file.Size() != size {
+		if file, err := files.regularFile(treeFile{rel, true}); err != nil || file.Size() != size {
 			t.Errorf("%s gave %v, %v", rel, file, err)
 		}
 	}

@@ -112,13 +112,21 @@ func (v *Inventory) Entries(dir string) ([]fs.DirEntry, bool) {
 // Withholds reports whether the envelope withholds a file that the last Refresh
 // found, or one in an installed package. It is quick enough to ask of every file.
 func (v *Inventory) Withholds(rel string) bool {
+	return v.MayWithhold(rel, unknownSize) && v.envelope.Withholds(toolset.Files, toolset.ReadFile, rel)
+}
+
+const unknownSize = -1
+
+// MayWithhold is false for most of the files that Withholds may be asked of, which
+// no tool need then ask the envelope about. The size spares it a look at the file.
+func (v *Inventory) MayWithhold(rel string, size int64) bool {
 	v.mu.Lock()
 	_, suspect := v.suspects[rel]
-	aliased := len(v.links)+len(v.elsewhere)+len(v.originals) > 0
+	mayBeCopy := len(v.originals[size]) > 0 || size == unknownSize && len(v.originals) > 0
+	aliased := len(v.links)+len(v.elsewhere) > 0
 	v.mu.Unlock()
-	suspect = suspect || aliased && len(v.OtherNames(rel)) > 0 ||
+	return suspect || (aliased || mayBeCopy) && len(v.OtherNames(rel)) > 0 ||
 		policy.Installed(rel) && v.envelope.MayWithholdName(rel)
-	return suspect && v.envelope.Withholds(toolset.Files, toolset.ReadFile, rel)
 }
 
 // Refresh catches up with the workspace, as the envelope's next question would,
