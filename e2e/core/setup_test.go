@@ -223,7 +223,7 @@ func TestAKeyReachesNoModelThroughACheckOrUTF16Input(t *testing.T) {
 func TestGitsHistoryIsLeftToAShellThatMayReadIt(t *testing.T) {
 	t.Parallel()
 	w := New(t)
-	w.Model.Play(Call("git_log"), Call("mission_finish", "status", "unchanged"))
+	w.Model.Play(Call("git_log"), Call("mission_finish", "status", "unchanged", "report", "Seen."))
 	w.Run("run", "look", "--policy", "default").Exits(0)
 	Lacks(t, w.Model.Last().ToolNames(), "git_log", "git_show", "git_blame", "git_status")
 	Has(t, w.Model.Last().Last(), "Start")
