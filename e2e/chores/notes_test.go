@@ -121,6 +121,12 @@ func TestNotesGoAboveTheLastReleaseHoweverItIsMarked(t *testing.T) {
 	}
 }
 
+func TestNotesThatAreThereAlreadyRaiseNoAsk(t *testing.T) {
+	w := released(t, "git tag v1.0.0; c 'fix: one'; git tag v1.1.0")
+	writeNotes(w, "write the notes").Exits(0)
+	writeNotes(w, "write the notes", "--policy", "default", "--on-ask", "park").Exits(0)
+}
+
 func TestNotesReplaceNoDraftThatGitCouldNotRestore(t *testing.T) {
 	w := released(t, "git tag v1.0.0; c 'fix: one'; git tag v1.1.0")
 	w.Write("RELEASE_NOTES.md", "My draft.\n")

@@ -23,5 +23,9 @@ func Rewrite(ctx context.Context, env *Env, path string, from func(old string) (
 		}
 		return updated, nil
 	}
-	return fileChange{call: fileCall(toolset.WriteFile, rel), rel: rel, rewrite: rewrite}.prepare(ctx, env)
+	prepared, err := fileChange{call: fileCall(toolset.WriteFile, rel), rel: rel, rewrite: rewrite}.prepare(ctx, env)
+	if err == nil && prepared.File != nil {
+		prepared.RunsUnasked = prepared.File.Before == prepared.File.After // There would be nothing to approve.
+	}
+	return prepared, err
 }
