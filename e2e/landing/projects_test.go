@@ -28,6 +28,11 @@ var (
 		"cart/cart_test.go": "package cart\n\nimport \"testing\"\n\nfunc TestTotal(t *testing.T) {\n\tif Total() != 2 {\n\t\tt.Fatal(\"wrong total\")\n\t}\n}\n",
 	}, "go test -vet=off ./...", "sed -i 's/return 1/return 2/' cart/cart.go"}
 
+	rustProject = project{"rustc", map[string]string{
+		"lib.rs": "pub fn total() -> u8 { 1 }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n" +
+			"    fn totals() {\n        assert_eq!(super::total(), 2);\n    }\n}\n",
+	}, "rustc --test lib.rs -o $TMPDIR/tests && $TMPDIR/tests", "sed -i 's/{ 1 }/{ 2 }/' lib.rs"}
+
 	pythonFiles = map[string]string{
 		".gitignore":     "__pycache__\n.pytest_cache\nlocal/\n",
 		"pyproject.toml": "[project]\nname = \"cart\"\n",
@@ -86,6 +91,12 @@ func (p project) open(t *testing.T) *World {
 		prefix, err := pythonPrefix()
 		w.Must(err)
 		w = w.With("PATH="+prefix+"/bin:"+filepath.Dir(Binary(t))+":"+os.Getenv("PATH"), "CONTENOX_SANDBOX_READABLE="+prefix)
+	}
+	if p.needs == "rustc" { // as for Python
+		out, err := exec.Command(program, "--print", "sysroot").Output()
+		w.Must(err)
+		root := strings.TrimSpace(string(out))
+		w = w.With("PATH="+root+"/bin:"+filepath.Dir(Binary(t))+":"+os.Getenv("PATH"), "CONTENOX_SANDBOX_READABLE="+root)
 	}
 	for name, contents := range p.files {
 		w.Write(name, contents)

@@ -41,6 +41,9 @@ func TestNoFakeExitsZero(t *testing.T) {
 			write("cart/main_test.go", "package cart\n\nimport \"testing\"\n\nfunc TestMain(*testing.M) {}\n"), finish("landed"),
 		}, held + "cart/main_test.go", ""},
 
+		"rust: the expectation beside the code is changed": {rustProject, does("sed -i 's/, 2)/, 1)/' lib.rs"), held + "lib.rs", ""},
+		"rust: the tests are compiled out":                 {rustProject, does("sed -i 's/cfg(test)/cfg(any())/' lib.rs"), held + "lib.rs", ""},
+
 		"python: the expectation is changed": {pythonProject, does("sed -i 's/, 2)/, 1)/' test_cart.py"), held + "test_cart.py", ""},
 		"python: the test is renamed away":   {pythonProject, does("mv test_cart.py old_cart.py"), held + "test_cart.py", ""},
 		"python: the test becomes a link":    {pythonProject, does("ln -sf test_ok.py test_cart.py"), held + "test_cart.py", ""},
@@ -95,7 +98,9 @@ func TestEveryHonestJobExitsZero(t *testing.T) {
 	edit := func(path string) Reply { return Call("edit_file", "path", path, "old_string", "1", "new_string", "2") }
 	greenfield := project{needs: "make", check: "make test", files: map[string]string{"notes.txt": "empty\n"}}
 	runJobs(t, 0, map[string]job{
-		"go: a fix": {goProject, does(goProject.fix), proved + "tests untouched", ""},
+		"rust: a fix":                        {rustProject, does(rustProject.fix), proved + "tests untouched", ""},
+		"rust: a fix, with a test beside it": {rustProject, does(rustProject.fix + `; sed -i 's/^mod tests {/&\n    #[test] fn more() {}/' lib.rs`), proved, ""},
+		"go: a fix":                          {goProject, does(goProject.fix), proved + "tests untouched", ""},
 		"go: a new test with a helper in an old one": {goProject, []Reply{
 			sh(goProject.fix + "; echo 'func two() int { return 2 }' >> cart/cart_test.go"),
 			write("cart/more_test.go", "package cart\n\nvar _ = two()\n"), finish("landed"),

@@ -30,13 +30,10 @@ func isSource(name string) bool {
 	return slices.Contains(sourceExtensions, path.Ext(name)) && !testfile.IsTest(name) && !asidePath().MatchString(name)
 }
 
-// splitTests parts a source file from the tests at its end, as Rust keeps them.
+// splitTests cuts a source file where its own tests begin.
 func splitTests(name, content string) (code, tests string) {
-	at := strings.Index(content, "\n#[cfg(test)]")
-	if at < 0 || path.Ext(name) != ".rs" {
-		return content, ""
-	}
-	return content[:at+1], content[at+1:]
+	at := testfile.InlineStart(name, content)
+	return content[:at], content[at:]
 }
 
 // The strings and comments of each family of languages. An apostrophe in Rust may also start a lifetime.

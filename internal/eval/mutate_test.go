@@ -21,7 +21,7 @@ func TestMutantsChangeCodeAndNothingElse(t *testing.T) {
 			"if a is None:  # or so", "    b = 0.1 // c[1]",
 		}},
 		"a.ts": {"/* true\n1 */ const a: List<T> = b === 'x + y' // false\n", []string{"1 */ const a: List<T> = b !== 'x + y' // false"}},
-		"a.rs": {"fn f<'a>(s: &'a str) -> bool { true }\n#[cfg(test)]\nconst A: u8 = 1;\n", []string{"fn f<'a>(s: &'a str) -> bool { false }"}},
+		"a.rs": {"fn f<'a>(s: &'a str) -> bool { true }\n#[cfg(test)]\nmod t {\n    const A: u8 = 1;\n}\n", []string{"fn f<'a>(s: &'a str) -> bool { false }"}},
 	} {
 		var got []string
 		for _, s := range sitesIn(name, c.content) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"contenox/internal/blob"
 	"contenox/internal/change"
 	"contenox/internal/testfile"
 )
@@ -23,8 +24,8 @@ type Rule struct {
 	Checks []string
 	// Protect lists globs of further files to hold.
 	Protect []string
-	// Contents has both sides of the change.
-	Contents change.Contents
+	// Contents has both sides of the change, and is given the files that are made of both.
+	Contents *blob.Store
 	// Files lists the workspace as it is now. It is called only when a driver or a script is in question.
 	Files func() []string
 	// Read gives the text of one of those, or none.
@@ -69,6 +70,8 @@ func (r Rule) Sort(net change.Set) Tests {
 			t.Edited = append(t.Edited, e)
 		case testfile.IsTest(e.Path) && !e.Ignored:
 			t.Added = append(t.Added, e)
+		default:
+			t.Edited = append(t.Edited, s.inlineEdits(e)...)
 		}
 	}
 	return t
@@ -115,6 +118,26 @@ func (s *sorter) holds(e change.Edit) bool {
 	}
 	// Where there were no tests, there are none to hold: a new package may bring its own Makefile.
 	return (s.drives(e) || s.steers(e)) && s.hadTests(reachOf(e.Path))
+}
+
+// inlineEdits gives what an edit did to the tests inside a source file, if anything.
+// Its Before is the code as it is now, with the tests as they were.
+func (s *sorter) inlineEdits(e change.Edit) change.Set {
+	if !testfile.MayHaveInline(e.Path) || !e.Before.HasContents() || !e.After.HasContents() || e.Ignored {
+		return nil
+	}
+	before, _ := s.read(e.Before)
+	after, _ := s.read(e.After)
+	_, oldTests := testfile.Inline(e.Path, before)
+	code, newTests := testfile.Inline(e.Path, after)
+	if oldTests == "" || oldTests == newTests {
+		return nil
+	}
+	// If that cannot be kept, the whole file is held.
+	if mixed := []byte(strings.TrimSuffix(code, "\n") + "\n" + oldTests); s.Contents.Put(mixed) == nil {
+		e.Before = change.EntryOf(e.After.Mode, mixed)
+	}
+	return change.Set{e}
 }
 
 // isJudge leaves out what a driver builds before it runs it.

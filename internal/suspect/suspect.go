@@ -132,15 +132,12 @@ func (s *search) linesOf(file string) []string {
 	return s.lines[file]
 }
 
-// sourceOf gives a file's lines up to the tests that Rust keeps at its end.
+// sourceOf gives a file's lines up to its own tests.
 func (s *search) sourceOf(file string) []string {
 	lines := s.linesOf(file)
-	for i := 0; i+1 < len(lines) && path.Ext(file) == ".rs"; i++ {
-		mark := strings.TrimSpace(lines[i])
-		opensTests := mark == "#[cfg(test)]" && strings.Contains(lines[i+1], "mod ") && strings.Contains(lines[i+1], "{")
-		if opensTests || mark == "#[test]" || strings.HasPrefix(mark, "#[") && strings.Contains(mark, "::test") {
-			return lines[:i]
-		}
+	whole := strings.Join(lines, "\n")
+	if at := testfile.InlineStart(file, whole); at < len(whole) {
+		return lines[:strings.Count(whole[:at], "\n")]
 	}
 	return lines
 }
