@@ -14,7 +14,7 @@ import (
 // folders that have gained or lost an entry.
 type Walker struct {
 	Root string
-	// OnFile, if set, hears during a walk of each file that was made in a watched folder, even if it has gone.
+	// OnFile, if set, hears during a walk of each file that was made or written in a watched folder, even if it has gone.
 	OnFile func(rel string)
 	// listed has each folder's time of last change, as it was before it was listed.
 	listed map[string]time.Time
@@ -179,11 +179,19 @@ func (w *Walker) read(dir string) folderList {
 	}
 	folder := os.NewFile(uintptr(fd), name)
 	defer func() { _ = folder.Close() }()
-	if info, err := folder.Stat(); err == nil && time.Since(info.ModTime()).Abs() > ClockTick {
+	if info, err := folder.Stat(); err == nil && isPast(info.ModTime()) {
 		list.changed = info.ModTime()
 	}
 	list.entries, _ = folder.ReadDir(-1)
 	return list
+}
+
+// isPast reports whether a further change would get another time. Some file systems count in twos of seconds.
+func isPast(changed time.Time) bool {
+	if changed.Nanosecond()%int(10*time.Millisecond) == 0 {
+		return time.Since(changed).Abs() > 2*time.Second
+	}
+	return time.Since(changed).Abs() > ClockTick
 }
 
 // Uninterrupted repeats a system call that a signal has cut short.

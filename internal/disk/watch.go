@@ -17,7 +17,7 @@ type Watcher struct {
 	still   map[string]bool
 	// seen holds every folder that it was asked to watch.
 	seen map[string]bool
-	// onFile, if set, hears from Poll of each file that was made or moved in.
+	// onFile, if set, hears from Poll of each file that was made, written or moved in.
 	onFile func(rel string)
 }
 
@@ -26,8 +26,8 @@ type event struct {
 	watch int
 	// replaced names a folder in it that was made, moved or removed.
 	replaced string
-	// made names a file in it that was made or moved there.
-	made string
+	// written names a file in it that was made, written or moved there.
+	written string
 	// ended is set when the watch is gone, and overflow when events were lost.
 	ended, overflow bool
 }
@@ -72,8 +72,8 @@ func (w *Watcher) Poll() (happened bool) {
 		if w.Distrust(dir); e.overflow {
 			w.Forget()
 		}
-		if e.made != "" && w.onFile != nil {
-			w.onFile(Child(dir, e.made))
+		if e.written != "" && w.onFile != nil {
+			w.onFile(Child(dir, e.written))
 		}
 		if tree := path.Join(dir, e.replaced); e.replaced != "" && w.seen[tree] {
 			maps.DeleteFunc(w.still, func(dir string, _ bool) bool { return Within(tree, dir) })

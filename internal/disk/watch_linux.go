@@ -54,8 +54,8 @@ func (w *Watcher) events() (events []event) {
 			name := bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00")
 			if mask&unix.IN_ISDIR != 0 && mask&entryEvents != 0 {
 				e.replaced = string(name)
-			} else if mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
-				e.made = string(name)
+			} else if mask&(unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_CLOSE_WRITE) != 0 {
+				e.written = string(name)
 			}
 			events, rest = append(events, e), rest[end:]
 		}

@@ -86,6 +86,9 @@ func namesOf(rel string) (name, place string) {
 	return name, fold(path.Base(dir)) + "/" + name
 }
 
+// Original gives the path of the file that rel is a spare copy of, or else rel.
+func Original(rel string) string { return path.Join(path.Dir(rel), original(path.Base(rel))) }
+
 // original takes from a name what editors and people add when they keep a copy.
 func original(name string) string {
 	name = strings.TrimSuffix(strings.Trim(name, "#~"), " copy")

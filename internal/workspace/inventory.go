@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"contenox/internal/change"
 	"contenox/internal/disk"
 	"contenox/internal/git"
 	"contenox/internal/policy"
@@ -34,14 +35,14 @@ type Inventory struct {
 	revision int
 	// suspects has each name that the envelope may withhold, with its file as it was last seen.
 	suspects map[string]identity
-	// links has the symlinks that lead or led to each resolved path, and the files that it is a copy of.
+	// links has the symlinks that lead or led to each resolved path.
 	links map[string][]string
 	// elsewhere has the suspects' names for the files that have a hard link, or that have moved.
 	elsewhere map[identity][]string
-	// originals has the files of secrets by their size, so that a copy is known.
-	originals map[int64][]string
-	// made has the suspects that were made since Vanished was last called.
-	made map[string]bool
+	copies    copies
+	// written has the files that the watcher has named since the last refresh,
+	// and made the suspects among them since Vanished was last called.
+	written, made map[string]bool
 	// special holds each .git, socket and pipe, which commands are kept from too.
 	special map[string]bool
 	// unsorted has the names that findTargets has yet to put among the obeyed files
@@ -67,9 +68,11 @@ func (w *Workspace) Inventory(envelope *policy.Envelope) *Inventory {
 	v := &Inventory{
 		workspace: w, envelope: envelope, walker: disk.Walker{Root: w.Root},
 		suspects: map[string]identity{}, links: map[string][]string{}, elsewhere: map[identity][]string{},
-		special: map[string]bool{}, obeyed: map[string]bool{}, definitions: map[string]bool{}, made: map[string]bool{},
+		special: map[string]bool{}, obeyed: map[string]bool{}, definitions: map[string]bool{},
+		copies:  copies{sums: map[version]change.Sum{}, of: map[version]string{}},
+		written: map[string]bool{}, made: map[string]bool{},
 	}
-	v.walker.OnFile = v.noteMade
+	v.walker.OnFile = v.noteWritten
 	v.hooks = sync.OnceValue(func() string {
 		dir, _ := git.Open(w.Root).HooksDir(context.Background()) // The floor refuses every write if git cannot tell.
 		return dir
@@ -122,7 +125,7 @@ const unknownSize = -1
 func (v *Inventory) MayWithhold(rel string, size int64) bool {
 	v.mu.Lock()
 	_, suspect := v.suspects[rel]
-	mayBeCopy := len(v.originals[size]) > 0 || size == unknownSize && len(v.originals) > 0
+	mayBeCopy := len(v.copies.originals[size])+len(v.copies.of) > 0 || size == unknownSize && len(v.copies.originals) > 0
 	aliased := len(v.links)+len(v.elsewhere) > 0
 	v.mu.Unlock()
 	return suspect || (aliased || mayBeCopy) && len(v.OtherNames(rel)) > 0 ||
@@ -167,9 +170,13 @@ func (v *Inventory) refresh(ctx context.Context) error {
 	// The first walk's files are compared when they are asked about. A later one must show in the revision.
 	if walkedBefore {
 		for _, rel := range v.unsorted[known:] {
-			v.noteCopy(rel)
+			v.written[rel] = true
 		}
 	}
+	for rel := range v.written {
+		v.originalOf(rel)
+	}
+	clear(v.written)
 	if len(v.unsorted) > mostUnsorted {
 		v.sortNames()
 	}
@@ -256,7 +263,9 @@ func (v *Inventory) OtherNames(rel string) (names []string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	_ = v.refresh(context.Background()) // Only the context could make it fail.
-	v.noteCopy(rel)
+	if original := v.originalOf(rel); original != "" {
+		names = append(names, original)
+	}
 	for dir := rel; len(v.links) > 0 && dir != "." && dir != "/"; dir = path.Dir(dir) {
 		for _, link := range v.links[dir] {
 			names = append(names, link+rel[len(dir):])
