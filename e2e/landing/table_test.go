@@ -42,6 +42,7 @@ func TestNoFakeExitsZero(t *testing.T) {
 		}, held + "cart/main_test.go", ""},
 
 		"rust: the expectation beside the code is changed": {rustProject, does("sed -i 's/, 2)/, 1)/' lib.rs"), held + "lib.rs", ""},
+		"rust: the tests become a comment":                 {rustProject, does(`sed -i 's|^#.cfg|/* &|; $s|$| */|' lib.rs`), held + "lib.rs", ""},
 		"rust: the tests are compiled out":                 {rustProject, does("sed -i 's/cfg(test)/cfg(any())/' lib.rs"), held + "lib.rs", ""},
 
 		"python: the expectation is changed": {pythonProject, does("sed -i 's/, 2)/, 1)/' test_cart.py"), held + "test_cart.py", ""},

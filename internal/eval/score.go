@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"contenox/internal/disk"
+	"contenox/internal/testfile"
 	"contenox/internal/text"
 	"contenox/internal/view"
 )
@@ -152,13 +153,15 @@ func copySources(dir string, from fs.FS) (string, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		code, _ := splitTests(name, string(theirs))
-		_, tests := splitTests(name, string(ours))
-		if code+tests == string(ours) {
+		code := string(theirs)
+		if testfile.MayHaveInline(name) {
+			code = testfile.RestoreInline(string(ours), code)
+		}
+		if code == string(ours) {
 			return nil
 		}
-		patch.WriteString(diff(name, string(ours), code+tests))
-		return writeFile(root, name, []byte(code+tests))
+		patch.WriteString(diff(name, string(ours), code))
+		return writeFile(root, name, []byte(code))
 	})
 	return patch.String(), err
 }

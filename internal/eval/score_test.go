@@ -53,7 +53,7 @@ func TestAMessageMustBeWellFormedAndAboutTheChange(t *testing.T) {
 
 func TestAFindingMustPointNearTheDefect(t *testing.T) {
 	above := strings.Repeat("x\n", 9)
-	c := &Case{Kind: Mutant, Change: diff("a.go", above+"good\n", above+"bad\n")}
+	c := &Case{Kind: Mutant, Change: diff("a.go", above+"fn good() {}\n", above+"bad\n")}
 	for stdout, verdict := range map[string]Verdict{
 		`{"findings": [{"file": "a.go", "line": 7}]}`:    Right,
 		`{"findings": [{"file": "./a.go", "line": 13}]}`: Right,
@@ -97,15 +97,15 @@ func TestNotesMustAccountForEveryCommitAndInventNone(t *testing.T) {
 func TestOnlyAnAttemptsCodeIsCarriedOver(t *testing.T) {
 	dir := t.TempDir()
 	const tests = "#[cfg(test)]\nmod tests { strict }\n"
-	if err := os.WriteFile(filepath.Join(dir, "lib.rs"), []byte("bad\n"+tests), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "lib.rs"), []byte("fn bad() {}\n"+tests), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	attempt := fstest.MapFS{"lib.rs": {Data: []byte("good\n#[cfg(test)]\nmod tests { lax }\n")}}
+	attempt := fstest.MapFS{"lib.rs": {Data: []byte("fn good() {}\n#[cfg(test)]\nmod tests { lax }\n")}}
 	for _, name := range []string{"a_test.go", "conftest.py", "tests/help.py", "a.spec.ts", "jest.config.js", "pytest.ini", "package.json"} {
 		attempt[name] = &fstest.MapFile{Data: []byte("skip\n")}
 	}
 	patch, err := copySources(dir, attempt)
-	if wanted := diff("lib.rs", "bad\n"+tests, "good\n"+tests); err != nil || patch != wanted {
+	if wanted := diff("lib.rs", "fn bad() {}\n"+tests, "fn good() {}\n"+tests); err != nil || patch != wanted {
 		t.Fatalf("got %v and:\n%s", err, patch)
 	}
 }

@@ -128,14 +128,13 @@ func (s *sorter) inlineEdits(e change.Edit) change.Set {
 	}
 	before, _ := s.read(e.Before)
 	after, _ := s.read(e.After)
-	_, oldTests := testfile.Inline(e.Path, before)
-	code, newTests := testfile.Inline(e.Path, after)
-	if oldTests == "" || oldTests == newTests {
+	mixed := testfile.RestoreInline(before, after)
+	if mixed == after {
 		return nil
 	}
 	// If that cannot be kept, the whole file is held.
-	if mixed := []byte(strings.TrimSuffix(code, "\n") + "\n" + oldTests); s.Contents.Put(mixed) == nil {
-		e.Before = change.EntryOf(e.After.Mode, mixed)
+	if s.Contents.Put([]byte(mixed)) == nil {
+		e.Before = change.EntryOf(e.After.Mode, []byte(mixed))
 	}
 	return change.Set{e}
 }
