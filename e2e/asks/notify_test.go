@@ -71,6 +71,17 @@ func TestTheWebhookHearsOfAsksAndEndings(t *testing.T) {
 	Equal(t, len(received), 0)
 }
 
+func TestTheWebhookHearsOfAStepThatIsSkipped(t *testing.T) {
+	t.Parallel()
+	steps := []map[string]any{{"title": "Write the notes", "check": "test -s notes.txt"}}
+	w := world(t, Call("submit_plan", "steps", steps), writeNotes)
+	w.Run("plan", "new", "write notes").Exits(0)
+	w.Run("plan", "next", "--policy", "default", "--on-ask", "park").Exits(4)
+	received := webhook(w, accept)
+	w.Run("plan", "skip", "1").Exits(0)
+	Equal(t, (<-received).Status, "abandoned")
+}
+
 func TestTheWebhookHearsOfAStopButNotOfAnAskThatNobodyCanAnswer(t *testing.T) {
 	t.Parallel()
 	w := world(t, writeNotes)

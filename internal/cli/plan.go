@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"contenox/internal/engine"
 	"contenox/internal/plan"
 	"contenox/internal/store"
 	"contenox/internal/view"
@@ -34,13 +35,18 @@ func (a *app) planCommand() *cobra.Command {
 	})
 	remove := leaf("delete [ID]", "Delete a plan; its missions and what they changed stay", func(ctx context.Context, args []string) error {
 		p, err := a.findPlan(ctx, args)
-		if err == nil {
-			err = plan.Delete(ctx, a.store, p.ID)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			a.say("plan %s is deleted", p.ID)
+		e, err := a.runner.Engine(ctx)
+		if err != nil {
+			return err
 		}
-		return err
+		if err := plan.Delete(ctx, e, p.ID); err != nil {
+			return err
+		}
+		a.say("plan %s is deleted", p.ID)
+		return nil
 	})
 	cmd := group("plan", "Turn a goal into checked steps, and run them", groupWork,
 		a.planNewCommand(), show, a.planListCommand(), a.planNextCommand(),
@@ -100,7 +106,7 @@ func (a *app) planListCommand() *cobra.Command {
 }
 
 // planStepsCommand makes a command that gives the numbered steps of the active plan a status.
-func (a *app) planStepsCommand(use, short string, status store.StepStatus, apply func(context.Context, *store.Store, string, []int) error) *cobra.Command {
+func (a *app) planStepsCommand(use, short string, status store.StepStatus, apply func(context.Context, *engine.Engine, string, []int) error) *cobra.Command {
 	return leaf(use, short, func(ctx context.Context, args []string) (err error) {
 		numbers := make([]int, len(args))
 		for i, arg := range args {
@@ -112,7 +118,11 @@ func (a *app) planStepsCommand(use, short string, status store.StepStatus, apply
 		if err != nil {
 			return err
 		}
-		if err := apply(ctx, a.store, p.ID, numbers); err != nil {
+		e, err := a.runner.Engine(ctx)
+		if err != nil {
+			return err
+		}
+		if err := apply(ctx, e, p.ID, numbers); err != nil {
 			return err
 		}
 		for _, n := range numbers {

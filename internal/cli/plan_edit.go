@@ -67,7 +67,11 @@ func (a *app) editPlan(ctx context.Context, p *store.Plan, file string) error {
 		a.say("plan %s is unchanged", p.ID)
 		return nil
 	}
-	if err := plan.Edit(ctx, a.store, p, document); err != nil {
+	e, err := a.runner.Engine(ctx)
+	if err != nil {
+		return err
+	}
+	if err := plan.Edit(ctx, e, p, document); err != nil {
 		return err
 	}
 	a.say("plan %s is saved; see `contenox plan show`", p.ID)

@@ -12,8 +12,8 @@ import (
 )
 
 // Skip marks steps as not to be done, which frees those that need them.
-func Skip(ctx context.Context, s *store.Store, id string, numbers []int) error {
-	return changeSteps(ctx, s, id, numbers, func(step *store.Step) error {
+func Skip(ctx context.Context, e *engine.Engine, id string, numbers []int) error {
+	return changeSteps(ctx, e, id, numbers, func(step *store.Step) error {
 		if step.Status() == store.StepCompleted {
 			return fmt.Errorf("step %d is completed, so there is nothing to skip", step.N)
 		}
@@ -25,16 +25,16 @@ func Skip(ctx context.Context, s *store.Store, id string, numbers []int) error {
 }
 
 // Retry makes steps pending again. The next attempt at one that failed is told why.
-func Retry(ctx context.Context, s *store.Store, id string, numbers []int) error {
-	return changeSteps(ctx, s, id, numbers, func(step *store.Step) error {
+func Retry(ctx context.Context, e *engine.Engine, id string, numbers []int) error {
+	return changeSteps(ctx, e, id, numbers, func(step *store.Step) error {
 		step.Skipped = false
-		return reset(ctx, s, step)
+		return reset(ctx, e.Store, step)
 	})
 }
 
 // Delete deletes a plan that has no running step. Its missions stay on record.
-func Delete(ctx context.Context, s *store.Store, id string) error {
-	return change(ctx, s, id, func(p *store.Plan) error {
+func Delete(ctx context.Context, e *engine.Engine, id string) error {
+	return change(ctx, e, id, func(p *store.Plan) error {
 		p.Steps = nil
 		return nil
 	})
@@ -81,8 +81,8 @@ func reset(ctx context.Context, s *store.Store, step *store.Step) error {
 	return nil
 }
 
-func changeSteps(ctx context.Context, s *store.Store, id string, numbers []int, apply func(*store.Step) error) error {
-	return change(ctx, s, id, func(p *store.Plan) error {
+func changeSteps(ctx context.Context, e *engine.Engine, id string, numbers []int, apply func(*store.Step) error) error {
+	return change(ctx, e, id, func(p *store.Plan) error {
 		for _, n := range numbers {
 			step := p.Step(n)
 			if step == nil {
@@ -99,9 +99,9 @@ func changeSteps(ctx context.Context, s *store.Store, id string, numbers []int, 
 // change applies a change to the plan as it is now, again if another process
 // wrote first, and deletes a plan that is left without steps. It refuses to take
 // a running mission from its step, and stops a suspended one that it takes.
-func change(ctx context.Context, s *store.Store, id string, apply func(*store.Plan) error) error {
+func change(ctx context.Context, e *engine.Engine, id string, apply func(*store.Plan) error) error {
 	for {
-		p, err := s.Plan(ctx, id)
+		p, err := e.Store.Plan(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -123,9 +123,9 @@ func change(ctx context.Context, s *store.Store, id string, apply func(*store.Pl
 				return errRunning(&step)
 			}
 		}
-		save := s.SavePlan
+		save := e.Store.SavePlan
 		if len(p.Steps) == 0 {
-			save = s.DeletePlan
+			save = e.Store.DeletePlan
 		}
 		if err = save(ctx, p); errors.Is(err, store.ErrPlanChanged) {
 			continue
@@ -133,7 +133,7 @@ func change(ctx context.Context, s *store.Store, id string, apply func(*store.Pl
 		for _, step := range dropped {
 			if err == nil {
 				// One that is only claimed has no mission to stop, and stops itself should it begin.
-				if err = (&engine.Engine{Store: s}).Stop(ctx, step.Attempt.Mission); errors.Is(err, store.ErrNotFound) {
+				if err = e.Stop(ctx, step.Attempt.Mission); errors.Is(err, store.ErrNotFound) {
 					err = nil
 				}
 			}

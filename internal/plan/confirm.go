@@ -22,7 +22,7 @@ func (r *Runner) confirm(ctx context.Context, id string) ([]Result, error) {
 	}
 	stamp := p.Stamp()
 	var broken []Result
-	err = change(ctx, r.Engine.Store, id, func(now *store.Plan) error {
+	err = change(ctx, r.Engine, id, func(now *store.Plan) error {
 		broken = nil
 		if now.Stamp() != stamp {
 			return nil // What was checked is no longer the plan.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"contenox/internal/engine"
 	"contenox/internal/store"
 	"contenox/internal/text"
 	"contenox/internal/view"
@@ -57,13 +58,13 @@ func Document(p *store.Plan) string {
 // Edit makes a plan what the document says. seen is the plan that the document
 // was made from: steps may have run since, but any other change is refused
 // rather than overwritten.
-func Edit(ctx context.Context, s *store.Store, seen *store.Plan, document string) error {
+func Edit(ctx context.Context, e *engine.Engine, seen *store.Plan, document string) error {
 	files, err := workspace.Open(seen.Workspace)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = files.Close() }()
-	return change(ctx, s, seen.ID, func(p *store.Plan) error {
+	return change(ctx, e, seen.ID, func(p *store.Plan) error {
 		if p.Goal != seen.Goal || !slices.EqualFunc(p.Steps, seen.Steps, func(a, b *store.Step) bool {
 			return a.N == b.N && a.Title == b.Title && sameWork(a, b) && slices.Equal(a.Needs, b.Needs)
 		}) {
@@ -78,7 +79,7 @@ func Edit(ctx context.Context, s *store.Store, seen *store.Plan, document string
 				step.Skipped, step.LastFailure, step.Begun = old.Skipped, old.LastFailure, old.Begun
 				step.Confirmed, step.Broken = old.Confirmed, old.Broken
 				if step.Attempt = old.Attempt; !sameWork(old, step) {
-					if err := reset(ctx, s, step); err != nil {
+					if err := reset(ctx, e.Store, step); err != nil {
 						return err
 					}
 					step.Begun = false // that was other work

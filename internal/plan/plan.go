@@ -37,15 +37,15 @@ const sandboxLimits = "Steps run in a sandbox. Nothing can write to .git, so no 
 	"A check is run by the runner from the workspace root, never has the network, and keeps nothing that it writes."
 
 // Hook gives planners their tool and ties steps to their plan, in whichever process they start or resume.
-func Hook(s *store.Store) engine.Hook {
+func Hook(e *engine.Engine) engine.Hook {
 	return func(ctx context.Context, m *engine.Mission) (*engine.Extension, error) {
 		var d drafting
 		if found, err := m.Spec.Attached(plannerAttachment, &d); found || err != nil {
-			return d.extension(s, m), err
+			return d.extension(e, m), err
 		}
 		var w working
 		if found, err := m.Spec.Attached(stepAttachment, &w); found || err != nil {
-			return w.extension(ctx, s, m), err
+			return w.extension(ctx, e.Store, m), err
 		}
 		return nil, nil
 	}

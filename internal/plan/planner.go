@@ -79,7 +79,7 @@ func Redraft(b *engine.Brief, p *store.Plan, hint string) error {
 // equip leaves a planner no way to write, whatever its declaration grants.
 func (d drafting) equip(b *engine.Brief) error {
 	b.Withhold(toolset.Names(toolset.Writes)...)
-	b.Withhold(tool.MissionPlan)
+	b.Withhold(toolset.MissionPlan)
 	b.Landing = mission.Landing{Checks: b.Landing.Checks, Form: agent.FormPlan}
 	b.Prompt += "\n\n" + sandboxLimits
 	return b.Attach(plannerAttachment, d)
@@ -205,22 +205,22 @@ func submitPlan() tool.Tool {
 	return tool.Define(submitTool, "Submit a plan whose steps need more than a title, a detail and a check. It ends the mission.", prepare)
 }
 
-func (d drafting) extension(s *store.Store, m *engine.Mission) *engine.Extension {
+func (d drafting) extension(e *engine.Engine, m *engine.Mission) *engine.Extension {
 	return &engine.Extension{
 		Tools: []tool.Tool{submitPlan()},
-		Land:  func(ctx context.Context, _ string) error { return d.store(ctx, s, m) },
+		Land:  func(ctx context.Context, _ string) error { return d.store(ctx, e, m) },
 	}
 }
 
-func (d drafting) store(ctx context.Context, s *store.Store, m *engine.Mission) error {
+func (d drafting) store(ctx context.Context, e *engine.Engine, m *engine.Mission) error {
 	steps, err := stepsIn(m.State.Proposal.Report, m.Env.Workspace)
 	if err != nil {
 		return &engine.Halt{Status: mission.Stuck, Reason: err.Error()}
 	}
 	if !d.Revises {
-		return s.CreatePlan(ctx, &store.Plan{ID: d.Plan, Workspace: m.Env.Workspace.Root, Goal: d.Goal, Input: d.Input, Planner: m.ID, Steps: steps})
+		return e.Store.CreatePlan(ctx, &store.Plan{ID: d.Plan, Workspace: m.Env.Workspace.Root, Goal: d.Goal, Input: d.Input, Planner: m.ID, Steps: steps})
 	}
-	return change(ctx, s, d.Plan, func(p *store.Plan) error {
+	return change(ctx, e, d.Plan, func(p *store.Plan) error {
 		if p.Planner != m.ID {
 			p.Planner, p.Steps = m.ID, revised(p.Steps, steps)
 		}

@@ -36,13 +36,13 @@ func (r *Runner) Engine(ctx context.Context) (*engine.Engine, error) {
 		LacksTools: provider.LacksTools,
 		Connect:    provider.Open,
 		Secrets:    r.secrets(s),
-		Hooks:      slices.Concat(r.options.Hooks, r.hooks(s)),
 		Forms:      forms(),
 		Admit:      trust.Admit,
 		NotifyURL:  r.Config.Get("notify-url"),
 		Price:      r.Price,
 		SpendLimit: r.Config.Get("spend-limit"),
 	}
+	e.Hooks = slices.Concat(r.options.Hooks, r.hooks(e))
 	if !s.Shared() {
 		e.Conceal = []string{s.Name}
 	}
@@ -50,9 +50,10 @@ func (r *Runner) Engine(ctx context.Context) (*engine.Engine, error) {
 }
 
 // hooks lists all that extends the engine. They act in this order, and close in the reverse.
-func (r *Runner) hooks(s *store.Store) []engine.Hook {
+func (r *Runner) hooks(e *engine.Engine) []engine.Hook {
+	s := e.Store
 	return []engine.Hook{
-		plan.Hook(s), // first, so that a step which its plan refuses is never committed
+		plan.Hook(e), // first, so that a step which its plan refuses is never committed
 		chat.Hook(s),
 		fleet.Record(s),
 		review.Hook,
