@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"contenox/internal/engine"
 	"contenox/internal/text"
 )
 
@@ -52,7 +53,7 @@ func readInputWithin(ctx context.Context, timeout time.Duration) (string, error)
 	if timeout == 0 {
 		return readInput(ctx)
 	}
-	late := fmt.Errorf("--timeout ran out after %s, and the piped input has not ended", timeout)
+	late := fmt.Errorf("%w, and the piped input has not ended", engine.TimedOut(timeout))
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, late)
 	defer cancel()
 	return readInput(ctx)

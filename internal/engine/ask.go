@@ -79,7 +79,7 @@ func (m *Mission) await(ctx context.Context, ask mission.Ask) error {
 			announced = true
 			tell(m.Observer.Waiting, ask)
 			if m.OnAsk == mission.Park {
-				return &Halt{Status: mission.Suspended, Reason: fmt.Sprintf("ask %s is parked", ask.ID)}
+				return &Halt{Status: mission.Suspended, Pause: mission.PausedAtAsk, Reason: fmt.Sprintf("ask %s is parked", ask.ID)}
 			}
 			if !ask.Expires.IsZero() {
 				expiry = time.After(time.Until(ask.Expires))

@@ -20,6 +20,11 @@ type Limits struct {
 	OnAsk   mission.OnAsk
 }
 
+var errTimedOut = errors.New("--timeout ran out")
+
+// TimedOut is the cause to cancel Run with when a mission's time is up.
+func TimedOut(after time.Duration) error { return fmt.Errorf("%w after %s", errTimedOut, after) }
+
 // Run drives the mission until it ends or is suspended, and lets it go.
 // Cancelling ctx suspends it, with the cause as the reason. The error is for a
 // journal that could not be written; the mission can then be resumed.
@@ -31,7 +36,7 @@ func (m *Mission) Run(ctx context.Context) (mission.Ended, error) {
 	defer context.AfterFunc(held, func() { cancel(context.Cause(held)) })()
 	if m.Timeout > 0 {
 		var stop context.CancelFunc
-		ctx, stop = context.WithTimeoutCause(ctx, m.Timeout, fmt.Errorf("--timeout ran out after %s", m.Timeout))
+		ctx, stop = context.WithTimeoutCause(ctx, m.Timeout, TimedOut(m.Timeout))
 		defer stop()
 	}
 
@@ -59,6 +64,9 @@ func (m *Mission) Run(ctx context.Context) (mission.Ended, error) {
 		ended = mission.Ended(*halt)
 	case ctx.Err() != nil:
 		ended.Reason = context.Cause(ctx).Error()
+		if errors.Is(context.Cause(ctx), errTimedOut) {
+			ended.Pause = mission.PausedByTimeout
+		}
 	}
 	ended.Reason = m.Redact(ended.Reason)
 	if ended.Status.Final() {

@@ -134,7 +134,7 @@ func (w *Worker) stretch(ctx context.Context, lease *store.Lease, log *slog.Logg
 		return refuse(err)
 	}
 	lease.Again = func() (time.Duration, bool) {
-		if ctx.Err() != nil || state.Status == mission.Suspended && parked(state) {
+		if ctx.Err() != nil || state.Status == mission.Suspended && state.Pause == mission.PausedAtAsk {
 			return 0, true
 		}
 		return wait.Backoff(lease.Tries, firstPause, longestPause), lease.Tries < maxTries
@@ -159,18 +159,13 @@ func (w *Worker) stretch(ctx context.Context, lease *store.Lease, log *slog.Logg
 	return run(ctx, m)
 }
 
-// parked tells a mission that stopped at its ask from one that never got that far.
-func parked(s *mission.State) bool {
-	return s.Waiting() != nil && s.Reason == fmt.Sprintf("ask %s is parked", s.Waiting().ID)
-}
-
 // run keeps the mission's time itself, since one that ran out of it is not retried.
 func run(ctx context.Context, m *engine.Mission) error {
 	if m.OnAsk != mission.Refuse {
 		m.OnAsk = mission.Park
 	}
 	if m.Timeout > 0 {
-		timedOut := fmt.Errorf("--timeout ran out after %s", m.Timeout)
+		timedOut := engine.TimedOut(m.Timeout)
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, m.Timeout, timedOut)
 		defer cancel()

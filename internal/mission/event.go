@@ -191,7 +191,18 @@ type Ended struct {
 	Report string `json:"report,omitempty"`
 	// Evidence says in a line what the status rests on.
 	Evidence string `json:"evidence,omitempty"`
+	// Pause is for programs, as Reason is for people.
+	Pause Pause `json:"pause,omitempty"`
 }
+
+// Pause is why a mission is suspended, where that bears on who resumes it. It is empty for any other cause.
+type Pause string
+
+// The pauses that are told apart.
+const (
+	PausedAtAsk     Pause = "ask"
+	PausedByTimeout Pause = "timeout"
+)
 
 // Kind implements Body.
 func (*Spec) Kind() string { return "began" }

@@ -221,9 +221,9 @@ func (j *job) goOn(ctx context.Context, ranHere bool) (waits bool, err error) {
 		return false, j.tell(ctx, j.delayed(state.Reason))
 	case outcome.KeptAnswer != "" && j.store.Shared():
 		return false, j.store.Enqueue(ctx, j.Mission)
-	case j.store.Shared() || strings.HasPrefix(state.Reason, "--timeout"):
+	case j.store.Shared() || state.Pause == mission.PausedByTimeout:
 		return false, j.giveUp(ctx, state.Reason)
-	case ranHere && (outcome.KeptAnswer == "" || !strings.HasSuffix(state.Reason, "is parked")):
+	case ranHere && (outcome.KeptAnswer == "" || state.Pause != mission.PausedAtAsk):
 		return false, errors.New(state.Reason)
 	}
 	if err := j.tell(ctx, j.working()); err != nil {
