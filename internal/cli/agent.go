@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -61,28 +62,36 @@ func (a *app) agentCommand() *cobra.Command {
 }
 
 type agentView struct {
-	Name        string              `json:"name"`
-	Description string              `json:"description"`
-	Source      string              `json:"source"`
-	Tools       []string            `json:"tools"`
-	AllTools    bool                `json:"all_tools"`
-	Model       string              `json:"model,omitempty"`
-	Effort      string              `json:"effort,omitempty"`
-	Posture     string              `json:"posture,omitempty"`
-	MaxTurns    int                 `json:"max_turns,omitempty"`
-	Context     []agent.ContextCall `json:"context,omitempty"`
-	Check       string              `json:"check,omitempty"`
-	Output      json.RawMessage     `json:"output,omitempty"`
-	Require     []string            `json:"require,omitempty"`
-	On          []agent.Trigger     `json:"on,omitempty"`
-	Warnings    []string            `json:"warnings"`
-	Prompt      string              `json:"prompt,omitempty"`
+	Name           string              `json:"name"`
+	Description    string              `json:"description"`
+	Source         string              `json:"source"`
+	Tools          []string            `json:"tools"`
+	AllTools       bool                `json:"all_tools"`
+	Model          string              `json:"model,omitempty"`
+	Effort         string              `json:"effort,omitempty"`
+	Posture        string              `json:"posture,omitempty"`
+	MaxTurns       int                 `json:"max_turns,omitempty"`
+	Context        []agent.ContextCall `json:"context,omitempty"`
+	Check          string              `json:"check,omitempty"`
+	Protect        []string            `json:"protect,omitempty"`
+	AllowTestEdits bool                `json:"allow_test_edits,omitempty"`
+	Attempts       int                 `json:"attempts,omitempty"`
+	Escalate       string              `json:"escalate,omitempty"`
+	Form           string              `json:"form,omitempty"`
+	Output         json.RawMessage     `json:"output,omitempty"`
+	Require        []string            `json:"require,omitempty"`
+	On             []agent.Trigger     `json:"on,omitempty"`
+	Warnings       []string            `json:"warnings"`
+	Prompt         string              `json:"prompt,omitempty"`
 }
 
 func viewAgent(d *agent.Agent) agentView {
 	return agentView{
-		Name: d.Name, Description: d.Description, Source: d.Source, Tools: view.List(d.Tools), AllTools: d.AllTools, Model: d.Model,
-		Effort: d.Effort, Posture: d.Posture, MaxTurns: d.MaxTurns, Context: d.Context, Check: d.Check, Output: d.Output, Require: d.Require, On: d.On, Warnings: view.List(d.Warnings),
+		Name: d.Name, Description: d.Description, Source: d.Source, Warnings: view.List(d.Warnings),
+		Tools: view.List(d.Tools), AllTools: d.AllTools, Posture: d.Posture, Context: d.Context, On: d.On,
+		Model: d.Model, Effort: d.Effort, MaxTurns: d.MaxTurns, Attempts: d.Attempts, Escalate: d.Escalate,
+		Check: d.Check, Protect: d.Protect, AllowTestEdits: d.AllowTestEdits, Require: d.Require,
+		Output: d.Output, Form: d.Form,
 	}
 }
 
@@ -123,11 +132,19 @@ func describeAgent(d *agent.Agent) string {
 		f.Add("Context", call.Tool+": "+string(args))
 	}
 	f.Add("Check", d.Check)
+	f.Add("Protect", strings.Join(d.Protect, ", "))
+	if d.AllowTestEdits {
+		f.Add("Tests", "may be edited")
+	}
+	if d.Attempts > 0 {
+		f.Add("Attempts", fmt.Sprint(d.Attempts))
+	}
+	f.Add("Escalate", d.Escalate)
 	f.Add("Require", strings.Join(d.Require, ", "))
 	for _, trigger := range d.On {
 		f.Add("On", trigger.String())
 	}
-	f.Add("Output", string(d.Output))
+	f.Add("Output", cmp.Or(d.Form, string(d.Output)))
 	for _, warning := range d.Warnings {
 		f.Add("Warning", warning)
 	}
