@@ -225,7 +225,8 @@ func TestGitsHistoryIsLeftToAShellThatMayReadIt(t *testing.T) {
 	w := New(t)
 	w.Model.Play(Call("git_log"), Call("mission_finish", "status", "unchanged", "report", "Seen."))
 	w.Run("run", "look", "--policy", "default").Exits(0)
-	Lacks(t, w.Model.Last().ToolNames(), "git_log", "git_show", "git_blame", "git_status")
+	Lacks(t, w.Model.Last().ToolNames(), "git_log", "git_show", "git_blame")
+	Has(t, w.Model.Last().ToolNames(), "git_status")
 	Has(t, w.Model.Last().Last(), "Start")
 
 	w.Write(".contenox/hitl-policy-asking.json", `{"default_action": "approve", "rules": [{"tools": "git", "action": "allow"}]}`)

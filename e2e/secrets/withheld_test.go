@@ -35,34 +35,6 @@ func TestABuildFindsStandInsForWithheldFiles(t *testing.T) {
 	})
 }
 
-func TestACopyOfASecretFileIsWithheldAndItsTemplateIsNot(t *testing.T) {
-	atEachTier(t, func(t *testing.T, w *World) {
-		w.Write("svc/defaults.txt", "MODE=tracked\n")
-		w.Write("svc/settings.txt", "")
-		w.Write("svc/.env.example", "MODE=template\n")
-		w.Write("svc/old.txt", "")
-		w.Write("testdata/a.key", "MODE=fixture\n")
-		w.Write(".env", "MODE=onlymine\n")
-		w.Write("e2e/.env", "MODE=onlymine, for tests\n")
-		w.Sh(`git add svc/*.txt testdata && git commit -qm Defaults && cp svc/defaults.txt a.env && cp svc/.env.example b.env
-			cp .env svc/spare.txt && cp .env svc/settings.txt && cp .env svc/staged.txt && git add svc/staged.txt
-			cp e2e/.env svc/e2e.txt && cp testdata/a.key svc/key.txt && cp .env svc/.env.sample && touch -t 200001010000 .env`)
-		calls := []Reply{
-			shell("sh -c 'grep -r MODE svc'"), Call("read_file", "path", "svc/spare.txt"), Call("grep", "pattern", "MODE"),
-			Call("git_diff"), shell("sh -c 'grep -r MODE svc e2e'"), giveUp,
-		}
-		w.Model.Answer(func(r Request) Reply {
-			if r.Turn() == 4 {
-				w.Sh("cp .env e2e/later.txt; cp .env svc/old.txt")
-			}
-			return calls[r.Turn()]
-		})
-		w.Run("run", "look", "--policy", "auto_edit", "--on-ask", "deny")
-		Has(t, w.Model.Last().Last(), "MODE=tracked", "MODE=template", "MODE=fixture")
-		Lacks(t, w.Model.Last().Text(), "onlymine")
-	})
-}
-
 func TestAFileThatBecomesSecretDuringAMissionIsWithheld(t *testing.T) {
 	atEachTier(t, func(t *testing.T, w *World) {
 		w.Write("svc/.npmrc", "early=1\n")

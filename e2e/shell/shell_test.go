@@ -116,7 +116,7 @@ func TestOurKeyAndTheStateAreUnreadable(t *testing.T) {
 		// The commands count matches, since a key that they printed would be redacted.
 		const key, count = "the-key-of-the-test", ` 2>/dev/null | grep -ac 'the-key-o[f]\|SQLite forma[t]'`
 		w = w.With("OPENAI_API_KEY=" + key)
-		w.Write("control.txt", key)
+		w.Write("control.txt", "no copy of .env, but with "+key)
 		w.Write(".env", key)
 		for _, db := range []string{w.Home + "/.contenox/state.db", "runs.db"} {
 			w.Model.Play(Say("Done."))

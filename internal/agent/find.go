@@ -38,7 +38,7 @@ func Find(name string, sources []Source) (*Agent, error) {
 	if data, err := builtins.ReadFile("builtin/" + strings.ToLower(name) + ".md"); err == nil {
 		return Parse(BuiltIn, data)
 	}
-	return nil, unknownError(fmt.Sprintf("no agent is named %q; %s See: contenox agent list", text.Head(name, 80), hintFor(name, sources)))
+	return nil, fmt.Errorf("no agent is named %q; %s See: contenox agent list", text.Head(name, 80), hintFor(name, sources))
 }
 
 // hintFor says what may be meant by a name that no agent has.
@@ -67,14 +67,6 @@ func Nearest(word string, sources []Source) (name string, edits int) {
 	}
 	return text.Nearest(word, names)
 }
-
-// ErrUnknown matches Find's error when no file, sound or broken, has the name.
-var ErrUnknown = errors.New("no such agent")
-
-type unknownError string
-
-func (e unknownError) Error() string { return string(e) }
-func (unknownError) Unwrap() error   { return ErrUnknown }
 
 // List returns, by name, every agent that Find would choose, and the files
 // that cannot be used.

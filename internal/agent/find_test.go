@@ -59,7 +59,7 @@ func TestFindAndListAgree(t *testing.T) {
 			got = a.Source
 		}
 		at := slices.IndexFunc(agents, func(a *Agent) bool { return strings.EqualFold(a.Name, name) })
-		if !strings.HasPrefix(got, want) || (at >= 0) != (err == nil) || at >= 0 && agents[at].Source != want || errors.Is(err, ErrUnknown) != (name == "talkr") {
+		if !strings.HasPrefix(got, want) || (at >= 0) != (err == nil) || at >= 0 && agents[at].Source != want {
 			t.Errorf("%s: got %s (listed at %d), want %s", name, got, at, want)
 		}
 	}

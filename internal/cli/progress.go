@@ -16,7 +16,7 @@ import (
 	"contenox/internal/provider"
 	"contenox/internal/runner"
 	"contenox/internal/text"
-	"contenox/internal/tool"
+	"contenox/internal/toolset"
 	"contenox/internal/view"
 )
 
@@ -83,7 +83,7 @@ func (p *progress) event(s *mission.State, e mission.Event) {
 	case *mission.Resumed:
 		p.info(fmt.Sprintf("mission %s: resumed, %s", s.ID, view.EventOf(mission.Event{Body: s.Spec}).Summary))
 	case *mission.Finished:
-		if b.Tool != tool.MissionFinish || b.Outcome != mission.OK {
+		if b.Tool != toolset.MissionFinish || b.Outcome != mission.OK {
 			p.info("  " + view.EventOf(e).Summary)
 		}
 	case *mission.Checked:

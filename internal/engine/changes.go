@@ -181,6 +181,7 @@ func (a *attempt) apply(ctx context.Context, c *mission.Change) error {
 	if err := a.recordChange(ctx, c, started); err != nil || !a.State.Current.Applying() {
 		return err
 	}
+	a.Env.Inventory.Own(c.Set)
 	return a.conclude(ctx, c, a.Env.Workspace.Apply(ctx, c.Set, a.Env.Blobs))
 }
 

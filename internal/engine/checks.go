@@ -34,7 +34,7 @@ const (
 // VetLanding refuses, before any token is spent, a mission that could never land.
 func (m *Mission) VetLanding(ctx context.Context) error {
 	for _, line := range m.Spec.Landing.Checks {
-		if why := m.Env.Sandbox.Unconfined(ctx, sandbox.Command{Line: line}); why != "" {
+		if why := m.Env.Sandbox.Unconfined(ctx); why != "" {
 			return fmt.Errorf("the check `%s` cannot be confined here: %s; see `contenox doctor`", line, why)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"contenox/internal/store"
 	"contenox/internal/tool"
+	"contenox/internal/toolset"
 )
 
 // readMore keeps whole as a mission would, and returns the tool that reads it and a count of the bytes loaded.
@@ -27,7 +28,7 @@ func readMore(t *testing.T, whole string) (call func(offset int, pattern string)
 	}}
 	return func(offset int, pattern string) tool.Result {
 		t.Helper()
-		reader, _ := tool.BuiltIn(tool.ReadMore)
+		reader, _ := tool.BuiltIn(toolset.ReadMore)
 		args, _ := json.Marshal(map[string]any{"id": "c1", "offset": offset, "pattern": pattern})
 		prepared, err := reader.Prepare(t.Context(), env, args)
 		if err != nil {

@@ -62,10 +62,13 @@ func (m *Mission) equipTools(root string, envelope *policy.Envelope) error {
 	}
 	m.Env = &tool.Env{Workspace: files, Envelope: envelope, WriteDir: spec.WriteDir, CutText: m.cutText}
 	m.Env.Inventory = files.Inventory(envelope)
+	if m.State != nil {
+		m.Env.Inventory.Own(m.State.Made().Net())
+	}
 	m.Env.Sandbox = sandbox.New(m.SandboxConfig())
 	m.tools = map[string]tool.Tool{}
 	m.Env.CanWrite = toolset.AnyCan(spec.Granted(), toolset.Writes)
-	for _, name := range append(spec.Granted(), tool.ReadMore) {
+	for _, name := range append(spec.Granted(), toolset.ReadMore) {
 		if t, ok := tool.BuiltIn(name); ok {
 			m.tools[name] = t
 		}

@@ -36,7 +36,7 @@ type attempt struct {
 func (m *Mission) call(ctx context.Context, call model.Call) error {
 	s := m.State
 	a := &attempt{Mission: m, call: call, began: time.Now()}
-	if !s.RunnersCall() && call.Name != tool.MissionFinish && s.Current == (mission.Progress{}) {
+	if !s.RunnersCall() && call.Name != toolset.MissionFinish && s.Current == (mission.Progress{}) {
 		if err := m.withinCalls(); err != nil {
 			return err
 		}

@@ -14,7 +14,8 @@ import (
 var mendingTools = []string{toolset.ReadFile, toolset.Grep, toolset.EditFile, toolset.WriteFile, toolset.LocalShell}
 
 // historyTools are named after the git commands that do as well, where the shell may run those.
-var historyTools = []string{toolset.GitBlame, toolset.GitLog, toolset.GitShow, toolset.GitStatus}
+// The shell's `git status` does not: it takes a withheld file for changed.
+var historyTools = []string{toolset.GitBlame, toolset.GitLog, toolset.GitShow}
 
 // offerTools describes to the model only the granted tools that the job has a use
 // for, since each costs tokens on every request and draws a small model astray.

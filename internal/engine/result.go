@@ -10,6 +10,7 @@ import (
 	"contenox/internal/mission"
 	"contenox/internal/store"
 	"contenox/internal/tool"
+	"contenox/internal/toolset"
 )
 
 // noteSlack is how far a tool's own closing notes, or redaction, may take a result past its budget.
@@ -48,7 +49,7 @@ func (a *attempt) finish(ctx context.Context, outcome mission.Outcome, result to
 		if f.Page = nil; f.Seen != nil {
 			f.Seen = &mission.Seen{Changed: f.Seen.Changed, Excepted: f.Seen.Excepted}
 		}
-	case result.More != "" && a.State.Offers(tool.ReadMore):
+	case result.More != "" && a.State.Offers(toolset.ReadMore):
 		rest, f.Cut = a.cleanSpans(result.More, f.Seen), id
 		f.Text += fmt.Sprintf("\n[read_more with id %q pages or searches the rest: %d bytes]", id, len(rest))
 	default:

@@ -63,7 +63,7 @@ func (m *Mission) vetSetup(ctx context.Context) error {
 	if m.Spec.Setup == "" {
 		return nil
 	}
-	if why := m.Env.Sandbox.Unconfined(ctx, sandbox.Command{Line: m.Spec.Setup}); why != "" {
+	if why := m.Env.Sandbox.Unconfined(ctx); why != "" {
 		return fmt.Errorf("--setup cannot be confined here: %s; see `contenox doctor`", why)
 	}
 	return nil

@@ -13,7 +13,6 @@ import (
 	"contenox/internal/mission"
 	"contenox/internal/model"
 	"contenox/internal/store"
-	"contenox/internal/tool"
 	"contenox/internal/toolset"
 	"contenox/internal/workspace"
 )
@@ -47,7 +46,7 @@ func NewBrief(a *agent.Agent, task string) *Brief {
 	b := &Brief{Prompt: a.Prompt, Reads: a.Context, EveryTool: a.AllTools}
 	b.Agent, b.Task = mission.Agent{Name: a.Name, Source: a.Source, Text: a.Text}, task
 	b.MaxTurns, b.OnAsk = a.MaxTurns, mission.Wait
-	b.Grants = append(slices.Clone(a.Tools), tool.MissionFinish, tool.MissionPlan)
+	b.Grants = append(slices.Clone(a.Tools), toolset.MissionFinish, toolset.MissionPlan)
 	b.Landing = mission.Landing{
 		Output:          a.Output,
 		Protect:         a.Protect,
@@ -185,8 +184,8 @@ func (m *Mission) freeze(ctx context.Context, b *Brief) (store.Blobs, error) {
 		keep := room * 2 / 3
 		tell(b.Warn, fmt.Sprintf("the input (%d bytes) is more than the model's window holds: it is sent the head and tail (%d bytes) and can page or search the rest", len(input), keep))
 		input = headAndTail(input, keep, "input")
-		if !m.offers(tool.ReadMore) {
-			spec.Tools = append(spec.Tools, m.tools[tool.ReadMore].Describe())
+		if !m.offers(toolset.ReadMore) {
+			spec.Tools = append(spec.Tools, m.tools[toolset.ReadMore].Describe())
 		}
 	}
 	spec.Opening = spec.Task

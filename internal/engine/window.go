@@ -10,7 +10,7 @@ import (
 	"contenox/internal/model"
 	"contenox/internal/store"
 	"contenox/internal/text"
-	"contenox/internal/tool"
+	"contenox/internal/toolset"
 )
 
 const (
@@ -62,8 +62,8 @@ const summaryRequest = "This is the record of an agent's work so far. Write the 
 func (m *Mission) compact(ctx context.Context, window int) error {
 	s, id := m.State, m.nextCutID()
 	event := &mission.Compacted{Window: window, Opening: m.Spec.Task}
-	if !s.Offers(tool.ReadMore) {
-		event.Tools = append(slices.Clone(s.Tools), m.tools[tool.ReadMore].Describe())
+	if !s.Offers(toolset.ReadMore) {
+		event.Tools = append(slices.Clone(s.Tools), m.tools[toolset.ReadMore].Describe())
 	}
 	room := max(capacity(window, m.Spec.MaxTokens)*bytesPerToken-len(m.Spec.System)-len(m.Spec.Task)-model.ToolBytes(s.Tools), leastResult)
 

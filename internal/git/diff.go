@@ -27,6 +27,8 @@ type FileDiff struct {
 	Path string
 	// OldPath is set for a renamed file.
 	OldPath string
+	// Blobs has the ids of its contents before and after, unless those are the same.
+	Blobs []string
 	// Status is A, D, M, R, or U for a file with conflicts.
 	Status         byte
 	Added, Removed int
@@ -66,7 +68,7 @@ func (r *Repo) diffArgs(c Comparison, paths []string, format ...string) []string
 	if at, _ := r.place(); at.prefix != "" {
 		args = append(args, "--relative="+at.prefix)
 	}
-	args = append(append(args, format...), "-M", "-l400", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", "--submodule=short", "--")
+	args = append(append(args, format...), "-M", "-l400", "--full-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", "--submodule=short", "--")
 	for _, name := range paths {
 		args = append(args, r.full(name))
 	}

@@ -5,8 +5,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strconv"
 	"strings"
+
+	"contenox/internal/change"
 )
 
 func parsePatch(out *bufio.Reader, each func(*FileDiff)) error {
@@ -68,9 +69,12 @@ func parsePatch(out *bufio.Reader, each func(*FileDiff)) error {
 // is worth showing.
 func (f *FileDiff) header(line string) bool {
 	if name, ok := strings.CutPrefix(line, "rename from "); ok {
-		f.Status, f.OldPath = 'R', unquote(name)
+		f.Status, f.OldPath = 'R', change.Unquote(name)
 	} else if name, ok := strings.CutPrefix(line, "rename to "); ok {
-		f.Path = unquote(name)
+		f.Path = change.Unquote(name)
+	} else if rest, ok := strings.CutPrefix(line, "index "); ok {
+		ids, _, _ := strings.Cut(rest, " ")
+		f.Blobs = append(f.Blobs, strings.Split(ids, "..")...)
 	}
 	switch {
 	case strings.HasPrefix(line, "Binary files "):
@@ -92,16 +96,9 @@ func soleName(names string) string {
 	if half == 0 {
 		return ""
 	}
-	name, ok := strings.CutPrefix(unquote(names[:half]), "a/")
-	if !ok || unquote(names[half+1:]) != "b/"+name {
+	name, ok := strings.CutPrefix(change.Unquote(names[:half]), "a/")
+	if !ok || change.Unquote(names[half+1:]) != "b/"+name {
 		return ""
-	}
-	return name
-}
-
-func unquote(name string) string {
-	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
-		return plain
 	}
 	return name
 }

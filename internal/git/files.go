@@ -3,7 +3,9 @@ package git
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -133,7 +135,10 @@ func (r *Repo) TreeFS(ctx context.Context, ref, dir string) (fs.FS, error) {
 	return tree, r.stream(ctx, call{args: []string{"cat-file", "--batch"}, stdin: strings.NewReader(ids.String())}, func(out *bufio.Reader) error {
 		room := maxTreeFS
 		for _, file := range files {
-			if file.Data, err = readObject(out, room); err != nil {
+			file.Data, err = readObject(out, room)
+			if errors.Is(err, ErrTooLarge) {
+				return fmt.Errorf("reading %s in %s: it holds more than %d MiB; move the large files out of it", dir, ref, maxTreeFS>>20)
+			} else if err != nil {
 				return fmt.Errorf("reading %s in %s: %w", dir, ref, err)
 			}
 			room -= len(file.Data)
@@ -142,7 +147,9 @@ func (r *Repo) TreeFS(ctx context.Context, ref, dir string) (fs.FS, error) {
 	})
 }
 
-// readObject reads one answer of cat-file --batch.
+var errNoObject = errors.New("git has no such object")
+
+// readObject reads one answer of cat-file --batch. It passes over one that is ErrTooLarge.
 func readObject(out *bufio.Reader, limit int) ([]byte, error) {
 	header, err := out.ReadString('\n')
 	if err != nil {
@@ -151,10 +158,11 @@ func readObject(out *bufio.Reader, limit int) ([]byte, error) {
 	header = strings.TrimSpace(header)
 	size, err := strconv.Atoi(header[strings.LastIndexByte(header, ' ')+1:])
 	if err != nil {
-		return nil, fmt.Errorf("git has no such object (%s); run `git fsck`", header)
+		return nil, fmt.Errorf("%w (%s); run `git fsck`", errNoObject, header)
 	}
 	if size > limit {
-		return nil, fmt.Errorf("it holds more than %d MiB; move the large files out of it", maxTreeFS>>20)
+		_, err = out.Discard(size + 1)
+		return nil, cmp.Or(err, ErrTooLarge)
 	}
 	data := make([]byte, size+1)
 	_, err = io.ReadFull(out, data)

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"contenox/internal/change"
 )
 
 // readCapped returns the next line without its line feed, or as much of it as
@@ -123,7 +125,7 @@ func (r *Repo) Blame(ctx context.Context, name string, first, last int, each fun
 			case key == "summary":
 				origin.Subject = value
 			case key == "filename":
-				if then, ok := r.local(unquote(value)); ok {
+				if then, ok := r.local(change.Unquote(value)); ok {
 					origin.Path = then
 				}
 			}

@@ -60,6 +60,15 @@ func (r *Repo) Count(ctx context.Context, h History) (int, error) {
 	return strconv.Atoi(out)
 }
 
+// ReadCommit gives the commit that a revision leads to.
+func (r *Repo) ReadCommit(ctx context.Context, revision string) (commit Commit, err error) {
+	err = r.Log(ctx, History{Revisions: []string{revision}, Limit: 1}, func(c Commit) bool {
+		commit = c
+		return true
+	})
+	return commit, err
+}
+
 // Log calls each for the commits of h, one at a time, until it returns false.
 func (r *Repo) Log(ctx context.Context, h History, each func(Commit) bool) error {
 	args := []string{"log", "-z", "--no-notes", "--decorate=short", "--decorate-refs=refs/tags/", "--skip=" + strconv.Itoa(h.Skip),

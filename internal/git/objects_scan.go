@@ -28,6 +28,8 @@ type Sieve struct {
 	Name func(full string) bool
 	// Text is given the contents of each noted blob of up to 1 MiB, and its name if it has one.
 	Text func(full string, data []byte) bool
+	// IDs lists, sorted, the blobs to note whatever their names. It is no part of Key.
+	IDs []string
 }
 
 // Suspect is a blob that a commit has under a name that the Sieve picks, or that no commit has at all.
@@ -35,6 +37,8 @@ type Suspect struct {
 	Name string `json:",omitempty"`
 	// Telling is the Sieve's verdict on its text.
 	Telling bool `json:",omitempty"`
+	// Sought is set if it is noted only for its id.
+	Sought bool `json:",omitempty"`
 	// Files are those that hold it.
 	Files []string
 }
@@ -46,6 +50,8 @@ type ObjectStore struct {
 	Suspects map[string]Suspect
 	// Stamp is how the object folders stood when they were listed.
 	Stamp string
+	// Sought is the digest of the IDs that were looked for.
+	Sought string
 
 	dirs   []string
 	cache  string
@@ -72,10 +78,11 @@ func (l Layout) SearchObjects(ctx context.Context, caches string, sieve Sieve) (
 	}
 	stamp := stampObjects(s.dirs)
 	known := readJSON(s.cache+"/found", s)
-	if known && stamp != "" && s.Stamp == stamp {
+	sought := digest(sieve.IDs...)
+	if known && stamp != "" && s.Stamp == stamp && s.Sought == sought {
 		return s, nil
 	}
-	s.Stamp = stamp
+	s.Stamp, s.Sought = stamp, sought
 	if err := s.update(ctx, sieve, known); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -123,9 +130,15 @@ func (s *ObjectStore) update(ctx context.Context, sieve Sieve, known bool) error
 	}
 	// A fetched pack repeats old blobs, on which its new ones are based.
 	isOld := func(id string) bool { return slices.ContainsFunc(at.of(id), func(f string) bool { return seen[f] }) }
+	maps.DeleteFunc(s.Suspects, func(_ string, suspect Suspect) bool { return suspect.Sought })
 	if fresh.Len() > 0 {
 		if err := s.sift(ctx, &fresh, sieve, isOld); err != nil {
 			return err
+		}
+	}
+	for _, id := range sieve.IDs {
+		if _, noted := s.Suspects[id]; !noted && len(id) == 2*s.idSize {
+			s.Suspects[id] = Suspect{Sought: true}
 		}
 	}
 	for id, suspect := range s.Suspects {

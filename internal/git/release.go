@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,16 +134,17 @@ func (r *Repo) Released(ctx context.Context, spec string) (History, error) {
 	history := History{Revisions: []string{span.To}}
 	fromRoot := span.From == ""
 	if start, _, _ := strings.Cut(spec, ".."); start != "" && strings.HasPrefix(span.From, start) && !r.Shallow() {
-		err = r.Log(ctx, History{Revisions: []string{span.From}, Limit: 1}, func(c Commit) bool {
-			fromRoot = len(c.Parents) == 0 && (c.Tags == "" || c.ID == span.To)
-			return true
-		})
+		c, err := r.ReadCommit(ctx, span.From)
+		if err != nil {
+			return History{}, err
+		}
+		fromRoot = len(c.Parents) == 0 && (c.Tags == "" || c.ID == span.To)
 	}
 	if !fromRoot {
 		history.Revisions = append(history.Revisions, "^"+span.From)
 	}
-	count, counting := r.Count(ctx, history)
-	if err = cmp.Or(err, counting); err != nil {
+	count, err := r.Count(ctx, history)
+	if err != nil {
 		return History{}, err
 	}
 	if count == 0 {

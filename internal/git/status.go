@@ -34,15 +34,3 @@ func (r *Repo) Status(ctx context.Context) (branch string, changes []Change, err
 	}
 	return strings.TrimPrefix(records[0], "## "), changes, nil
 }
-
-// Untracked lists the files under dir that are neither in the index nor ignored.
-func (r *Repo) Untracked(ctx context.Context, dir string) ([]string, error) {
-	out, err := r.ask(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", r.listing(dir))
-	var names []string
-	for _, field := range fields(out) {
-		if name, ok := r.local(field); ok {
-			names = append(names, name)
-		}
-	}
-	return names, err
-}

@@ -5,9 +5,8 @@ import (
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
+	"errors"
 	"fmt"
-	"io"
-	"strconv"
 	"strings"
 )
 
@@ -39,23 +38,13 @@ func (r *Repo) Committed(ctx context.Context, tracked map[string]string) (map[st
 	})
 }
 
-// readSmallObject reads one answer of cat-file --batch. It gives nil for an object that is missing or large.
+// readSmallObject is readObject, but gives nil for an object that is missing or large.
 func readSmallObject(out *bufio.Reader, limit int) ([]byte, error) {
-	header, err := out.ReadString('\n')
-	if err != nil || strings.HasSuffix(header, " missing\n") || strings.HasSuffix(header, " submodule\n") {
-		return nil, err
+	data, err := readObject(out, limit)
+	if errors.Is(err, errNoObject) || errors.Is(err, ErrTooLarge) {
+		return nil, nil
 	}
-	size, err := strconv.Atoi(strings.TrimSpace(header[strings.LastIndexByte(header, ' ')+1:]))
-	if err != nil {
-		return nil, fmt.Errorf("git cat-file answered %q", header)
-	}
-	if size > limit {
-		_, err = out.Discard(size + 1)
-		return nil, err
-	}
-	data := make([]byte, size+1)
-	_, err = io.ReadFull(out, data)
-	return data[:size], err
+	return data, err
 }
 
 // BlobIDs gives the ids that contents have in a repository of either hash.

@@ -267,12 +267,9 @@ func (d Delivery) outcome() mission.Status {
 }
 
 // closes reports whether commit is the last of this mission.
-func (d Delivery) closes(ctx context.Context, commit string) (closing bool) {
-	_ = d.Repo.Log(ctx, git.History{Revisions: []string{commit}, Limit: 1}, func(c git.Commit) bool {
-		closing = c.Trailer(missionKey) == d.Mission.ID && Outcome(c) == d.outcome()
-		return false
-	})
-	return closing
+func (d Delivery) closes(ctx context.Context, commit string) bool {
+	c, err := d.Repo.ReadCommit(ctx, commit)
+	return err == nil && c.Trailer(missionKey) == d.Mission.ID && Outcome(c) == d.outcome()
 }
 
 // How much of a task or report, and of a check's output, a message keeps.

@@ -16,7 +16,6 @@ import (
 	"contenox/internal/git"
 	"contenox/internal/model"
 	"contenox/internal/provider"
-	"contenox/internal/sandbox"
 	"contenox/internal/store"
 	"contenox/internal/testfile"
 	"contenox/internal/tool"
@@ -153,7 +152,7 @@ func (j *job) vetGate(ctx context.Context, m *engine.Mission) error {
 	}
 	why := "give the agent Bash and the diff of a branch in its context, and use an envelope that allows local_shell"
 	if j.Proofs {
-		why = m.Env.Sandbox.Unconfined(ctx, sandbox.Command{})
+		why = m.Env.Sandbox.Unconfined(ctx)
 	}
 	if why != "" {
 		return errors.New("--fail-on-findings=proved could never fail, since this review cannot run a proof; " + why)

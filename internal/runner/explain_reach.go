@@ -105,7 +105,7 @@ func (x *Explainer) addShell(ctx context.Context, r *Reach) {
 // shellCases gives the verdicts on all commands that ask for what c does.
 func (x *Explainer) shellCases(ctx context.Context, c sandbox.Command) []policy.Case {
 	env := x.rehearsal.Env
-	unconfined := env.Sandbox.Unconfined(ctx, c)
+	unconfined := env.Sandbox.Unconfined(ctx)
 	switch {
 	case c.Write && !env.CanWrite:
 		return []policy.Case{{Verdict: x.undeclared("the shell keeps no changes unless the agent has Write or Edit")}}

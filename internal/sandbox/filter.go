@@ -114,7 +114,7 @@ func describedSandbox(top string) (described filterSandbox, err error) {
 // filter runs a read-only command between in and out. They are joined to it by
 // two named pipes, which its shell opens before any of its own code runs.
 func (s *Sandbox) filter(ctx context.Context, line string, in io.Reader, out io.Writer) error {
-	if why := s.Unconfined(ctx, Command{}); why != "" {
+	if why := s.Unconfined(ctx); why != "" {
 		return errors.New("it cannot run: " + why)
 	}
 	if err := s.prepare(); err != nil {

@@ -138,7 +138,7 @@ func TestUnconfinedCallNeedsApproval(t *testing.T) {
 	box := New(f.config)
 	defer func() { f.Must(box.Close()) }()
 	c := writing("echo x > made.txt")
-	if _, err := box.Run(t.Context(), c); err == nil || !strings.Contains(box.Unconfined(t.Context(), c), "no sandbox works") || exists(f.Path("made.txt")) {
+	if _, err := box.Run(t.Context(), c); err == nil || !strings.Contains(box.Unconfined(t.Context()), "no sandbox works") || exists(f.Path("made.txt")) {
 		t.Fatalf("ran unconfined and unasked: %v", err)
 	}
 	c.Approved = true

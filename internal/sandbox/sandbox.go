@@ -151,8 +151,8 @@ type Sandbox struct {
 // New does no I/O, so a mission without a shell call pays nothing.
 func New(config Config) *Sandbox { return &Sandbox{config: config} }
 
-// Unconfined says why the tier cannot enforce the call's limits, or is empty.
-func (s *Sandbox) Unconfined(ctx context.Context, _ Command) string {
+// Unconfined says why the tier cannot enforce a command's limits, or is empty.
+func (s *Sandbox) Unconfined(ctx context.Context) string {
 	switch tier := s.Probe(ctx); {
 	case tier.Name == none:
 		return "no sandbox works on this machine, so the command would run with all of the user's access; " + tier.Improve
@@ -164,7 +164,7 @@ func (s *Sandbox) Unconfined(ctx context.Context, _ Command) string {
 
 // Run runs a command to its end. When ctx ends first, the error is the context's.
 func (s *Sandbox) Run(ctx context.Context, c Command) (Outcome, error) {
-	if why := s.Unconfined(ctx, c); ctx.Err() != nil {
+	if why := s.Unconfined(ctx); ctx.Err() != nil {
 		return Outcome{}, ctx.Err()
 	} else if why != "" && (!c.Approved || s.config.Container) {
 		return Outcome{}, errors.New("the command was not run: " + why)

@@ -51,7 +51,7 @@ func (w *worker) warn(news string) {
 
 func (w *worker) listGiven(ctx context.Context) (err error) {
 	if w.queued && w.Spec.Setup != "" {
-		w.given, err = w.repo().Untracked(ctx, ".")
+		w.given, err = w.repo().UntrackedUnder(ctx, ".")
 	}
 	return err
 }

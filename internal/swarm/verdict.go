@@ -127,10 +127,7 @@ func (r *round) fetch(ctx context.Context, branch string) (tip git.Commit, err e
 	} else if err != nil {
 		return tip, err
 	}
-	err = r.repo.Log(ctx, git.History{Revisions: []string{id}, Limit: 1}, func(c git.Commit) bool {
-		tip = c
-		return false
-	})
+	tip, err = r.repo.ReadCommit(ctx, id)
 	if err == nil && tip.ID != id {
 		err = refuse("the branch does not name a commit")
 	}

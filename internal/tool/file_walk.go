@@ -8,14 +8,12 @@ import (
 	"path"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"contenox/internal/change"
 	"contenox/internal/git"
 	"contenox/internal/policy"
 	"contenox/internal/text"
@@ -131,7 +129,7 @@ func (t *tree) entries(dir string) ([]fs.DirEntry, error) {
 func (t *tree) walk(ctx context.Context, dir string, byGit bool, rules []ignoreRule) {
 	entries, err := t.entries(dir)
 	if err != nil || ctx.Err() != nil {
-		t.unreadable = append(t.unreadable, shownName(dir))
+		t.unreadable = append(t.unreadable, change.Quote(dir))
 		return
 	}
 	if !byGit && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
@@ -176,14 +174,6 @@ func omitted(why string, names []string) string {
 }
 
 func offLimits(env *Env, rel string) bool { return env.Workspace.Conceals(rel) || isGits(env, rel) }
-
-// shownName quotes a name that would not survive as one line of a listing.
-func shownName(name string) string {
-	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return strconv.Quote(name)
-	}
-	return name
-}
 
 // An ignoreRule is one line of the .gitignore in the folder that prefix names.
 type ignoreRule struct {

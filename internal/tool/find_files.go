@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"contenox/internal/change"
 	"contenox/internal/text"
 	"contenox/internal/toolset"
 )
@@ -40,7 +41,7 @@ func prepareFind(_ context.Context, env *Env, args findArgs) (*Prepared, error) 
 			switch {
 			case !wanted(file.rel):
 			case out.Len() < maxFound:
-				out.WriteString(shownName(file.rel) + "\n")
+				out.WriteString(change.Quote(file.rel) + "\n")
 			default:
 				unlisted++
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"contenox/internal/change"
 	"contenox/internal/git"
 	"contenox/internal/text"
 	"contenox/internal/toolset"
@@ -48,7 +49,7 @@ func (a gitBlameArgs) run(ctx context.Context, g *gitCall) (Result, error) {
 			}
 		}
 		if hidden {
-			line = "[left out: written in " + shownName(from.Path) + ", which is withheld]"
+			line = "[left out: written in " + change.Quote(from.Path) + ", which is withheld]"
 		}
 		fmt.Fprintf(&out, "%d\t%s\n", number, line)
 		return true

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"contenox/internal/change"
 	"contenox/internal/git"
 	"contenox/internal/policy"
 	"contenox/internal/secret"
@@ -66,8 +67,16 @@ func (g *gitCall) withholds(shown string, names ...string) bool {
 	})
 }
 
+// isCopy reports whether one of these versions of a file has the contents of a withheld one.
+func (g *gitCall) isCopy(name string, blobs ...string) bool {
+	if name == g.path && g.env.Envelope.Decide(g.call).Action == policy.Approve {
+		return false
+	}
+	return slices.ContainsFunc(blobs, func(id string) bool { return g.withholds("", g.env.Inventory.CopiedFrom(name, id)) })
+}
+
 func (g *gitCall) withheld() Result {
-	return Result{Text: shownName(g.path) + " is withheld by the envelope; its contents are left out.\n"}
+	return Result{Text: change.Quote(g.path) + " is withheld by the envelope; its contents are left out.\n"}
 }
 
 // page gives as many whole lines of all as fit, and the rest to read_more.

@@ -72,7 +72,7 @@ func (g *gitCall) untracked(ctx context.Context, side diffSide) ([]string, error
 	if side.To != "" || side.Staged {
 		return nil, nil
 	}
-	names, err := g.repo.Untracked(ctx, g.path)
+	names, err := g.repo.UntrackedUnder(ctx, g.path)
 	// The runner's own settings are no part of anybody's change.
 	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".contenox/") }), err
 }
@@ -215,7 +215,7 @@ func showLoneGenerated(files []*diffFile) {
 // classify sets a file's exception and note, and reports whether its patch is to be shown.
 func (g *gitCall) classify(file *diffFile, movedFrom string) bool {
 	switch {
-	case g.withholds(file.Patch, file.Path, file.OldPath, movedFrom):
+	case g.withholds(file.Patch, file.Path, file.OldPath, movedFrom) || g.isCopy(file.Path, file.Blobs...):
 		file.exception, file.note = "withheld", "withheld"
 		return false
 	case file.Binary:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"contenox/internal/change"
 	"contenox/internal/mission"
 	"contenox/internal/text"
 )
@@ -63,7 +64,7 @@ func fitDiff(heading string, sides []diffSide, files []*diffFile, room int, stat
 				more.WriteString(moreLabel)
 				if moreLabel = ""; file.shown > 0 {
 					out.WriteString("[continued in read_more]\n")
-					more.WriteString("[" + shownName(file.Path) + ", continued]\n")
+					more.WriteString("[" + change.Quote(file.Path) + ", continued]\n")
 				}
 				seen.Spans = append(seen.Spans, mission.Span{Path: file.Path, From: more.Len(), To: more.Len() + len(rest)})
 				more.WriteString(rest)
@@ -173,9 +174,9 @@ func diffTotals(files []*diffFile) string {
 func listFiles(files []*diffFile) string {
 	var out strings.Builder
 	for _, file := range files {
-		name := shownName(file.Path)
+		name := change.Quote(file.Path)
 		if file.OldPath != "" {
-			name = shownName(file.OldPath) + " -> " + name
+			name = change.Quote(file.OldPath) + " -> " + name
 		}
 		if fmt.Fprintf(&out, "%c %s +%d -%d", file.Status, name, file.Added, file.Removed); file.note != "" {
 			out.WriteString(" (" + file.note + ")")
@@ -203,7 +204,7 @@ func listFolders(files []*diffFile, room int) string {
 			if group := groups[dir]; len(group) <= 3 {
 				out.WriteString(listFiles(group))
 			} else {
-				out.WriteString(shownName(dir) + "/ " + diffTotals(group) + "\n")
+				out.WriteString(change.Quote(dir) + "/ " + diffTotals(group) + "\n")
 			}
 		}
 		if out.Len() <= room {

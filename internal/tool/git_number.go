@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"contenox/internal/change"
 	"contenox/internal/git"
 )
 
@@ -11,7 +12,7 @@ import (
 // number, and one plain path stands in place of git's headers with their a/ and b/.
 func numbered(d *git.FileDiff) string {
 	var out strings.Builder
-	out.WriteString("File " + shownName(d.Path) + "\n")
+	out.WriteString("File " + change.Quote(d.Path) + "\n")
 	next, inHunk := 0, false
 	for line := range strings.Lines(d.Patch) {
 		switch {

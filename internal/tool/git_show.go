@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"contenox/internal/change"
 	"contenox/internal/git"
 	"contenox/internal/text"
 	"contenox/internal/toolset"
@@ -43,10 +44,10 @@ func (a gitShowArgs) run(ctx context.Context, g *gitCall) (Result, error) {
 		if result, err := g.showFile(ctx, id); !errors.Is(err, fs.ErrNotExist) {
 			return result, err
 		}
-		heading = shownName(g.path) + " is not a file in this commit. What the commit did to that path follows.\n"
+		heading = change.Quote(g.path) + " is not a file in this commit. What the commit did to that path follows.\n"
 	}
-	var commit git.Commit
-	if err := g.repo.Log(ctx, git.History{Revisions: []string{id}, Limit: 1}, func(c git.Commit) bool { commit = c; return true }); err != nil {
+	commit, err := g.repo.ReadCommit(ctx, id)
+	if err != nil {
 		return Result{}, err
 	}
 	heading += fmt.Sprintf("commit %s %s\n%s, %s\n\n%s\n\n", id, text.Line(commit.Tags, 100), text.Line(commit.Author, 100),
@@ -67,8 +68,12 @@ func (a gitShowArgs) run(ctx context.Context, g *gitCall) (Result, error) {
 }
 
 func (g *gitCall) showFile(ctx context.Context, commit string) (Result, error) {
+	entries, err := g.repo.Entries(ctx, commit, g.path)
+	if err != nil {
+		return Result{}, err
+	}
 	var out strings.Builder
-	err := g.repo.Lines(ctx, commit, g.path, func(line []byte, _ bool) bool {
+	err = g.repo.Lines(ctx, commit, g.path, func(line []byte, _ bool) bool {
 		if out.Len() > gitKept {
 			fmt.Fprintf(&out, "[The file goes on past %d MiB; the rest is left out.]\n", gitKept>>20)
 			return false
@@ -77,7 +82,7 @@ func (g *gitCall) showFile(ctx context.Context, commit string) (Result, error) {
 		out.WriteByte('\n')
 		return true
 	})
-	if !errors.Is(err, fs.ErrNotExist) && g.withholds(out.String(), g.path) {
+	if !errors.Is(err, fs.ErrNotExist) && (g.withholds(out.String(), g.path) || g.isCopy(g.path, entries[g.path].ID)) {
 		return g.withheld(), nil
 	}
 	return g.page(cmp.Or(out.String(), "The file is empty.\n")), err

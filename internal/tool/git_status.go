@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"contenox/internal/change"
 	"contenox/internal/toolset"
 )
 
@@ -23,12 +24,12 @@ func gitStatus(ctx context.Context, g *gitCall) (Result, error) {
 		return Result{Text: "Branch: " + branch + "\nNothing is staged, changed or untracked.\n"}, nil
 	}
 	groups := map[string][]string{}
-	for _, change := range changes {
-		name := shownName(change.Path)
-		if change.OldPath != "" {
-			name = shownName(change.OldPath) + " -> " + name
+	for _, c := range changes {
+		name := change.Quote(c.Path)
+		if c.OldPath != "" {
+			name = change.Quote(c.OldPath) + " -> " + name
 		}
-		switch code := change.Code; {
+		switch code := c.Code; {
 		case code == "??":
 			groups["Untracked"] = append(groups["Untracked"], name)
 		case strings.Contains(code, "U") || code == "AA" || code == "DD":

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"contenox/internal/change"
 	"contenox/internal/text"
 	"contenox/internal/toolset"
 )
@@ -114,11 +115,11 @@ func reportSearch(files []treeFile, results []fileMatches) (matches, notes strin
 	skipped := map[string][]string{}
 	for i, result := range results {
 		if result.skipped != "" {
-			skipped[result.skipped] = append(skipped[result.skipped], shownName(files[i].rel))
+			skipped[result.skipped] = append(skipped[result.skipped], change.Quote(files[i].rel))
 		}
 		if out.WriteString(result.lines); out.Len() > maxFound {
 			notes = fmt.Sprintf("[too many matches: stopped in %s with %s to go; narrow the pattern, path or glob]\n",
-				shownName(files[i].rel), text.Count(len(files)-i-1, "file"))
+				change.Quote(files[i].rel), text.Count(len(files)-i-1, "file"))
 			break
 		}
 	}
@@ -163,7 +164,7 @@ func (s *searcher) search(ctx context.Context, f treeFile) fileMatches {
 		for offset, line := range s.pattern.matching(block) {
 			n += bytes.Count(block[counted:offset], []byte("\n"))
 			counted = offset
-			out = fmt.Appendf(out, "%s:%d:%s\n", shownName(f.rel), n, s.excerpt(line))
+			out = fmt.Appendf(out, "%s:%d:%s\n", change.Quote(f.rel), n, s.excerpt(line))
 			if numbers = append(numbers, n); len(out) > maxFound {
 				return fileMatches{lines: string(out), numbers: numbers}
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"contenox/internal/change"
 	"contenox/internal/git"
 )
 
@@ -60,7 +61,7 @@ func withContext(env *Env, rel string, found fileMatches, around int) string {
 		}
 		lastShown = n
 		if len(ahead) == 0 || ahead[0] != n {
-			fmt.Fprintf(&out, "%s-%d-%s\n", shownName(rel), n, strings.ToValidUTF8(string(line), "\uFFFD"))
+			fmt.Fprintf(&out, "%s-%d-%s\n", change.Quote(rel), n, strings.ToValidUTF8(string(line), "\uFFFD"))
 			continue
 		}
 		end := strings.IndexByte(matches, '\n') + 1

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"contenox/internal/change"
 	"contenox/internal/text"
 	"contenox/internal/toolset"
 )
@@ -63,7 +64,7 @@ func namesakes(ctx context.Context, env *Env, rel string) string {
 	var found []string
 	for _, file := range all.files {
 		if strings.EqualFold(path.Base(file.rel), path.Base(rel)) && !env.Envelope.Withholds(toolset.Files, toolset.ReadFile, file.rel) {
-			found = append(found, shownName(file.rel))
+			found = append(found, change.Quote(file.rel))
 		}
 	}
 	if len(found) == 0 {

@@ -13,17 +13,10 @@ import (
 )
 
 // The tools that the runner adds by itself. None of them is gated.
-const (
-	MissionFinish = toolset.MissionFinish
-	MissionPlan   = toolset.MissionPlan
-	MissionAsk    = toolset.MissionAsk
-	ReadMore      = toolset.ReadMore
-)
-
 var (
-	finishTool = Define(MissionFinish, "End the mission: landed if the work is done, unchanged if no file needed to change, stuck if it cannot be done.", prepareFinish)
-	planTool   = Define(MissionPlan, "Record your plan.", preparePlan)
-	askTool    = Define(MissionAsk, "Ask a person. The answer can take days.", prepareAsk)
+	finishTool = Define(toolset.MissionFinish, "End the mission: landed if the work is done, unchanged if no file needed to change, stuck if it cannot be done.", prepareFinish)
+	planTool   = Define(toolset.MissionPlan, "Record your plan.", preparePlan)
+	askTool    = Define(toolset.MissionAsk, "Ask a person. The answer can take days.", prepareAsk)
 )
 
 // Ready is a call whose result is known once it is prepared.
@@ -53,7 +46,7 @@ func prepareFinish(_ context.Context, _ *Env, args finishArgs) (*Prepared, error
 		return nil, &BadArguments{fmt.Sprintf("status is landed, unchanged or stuck, not %q", args.Status)}
 	}
 	proposal.Report = string(args.Report)
-	summary := MissionFinish + " " + strings.ToLower(strings.TrimSpace(args.Status))
+	summary := toolset.MissionFinish + " " + strings.ToLower(strings.TrimSpace(args.Status))
 	return Ready(summary, Result{Text: "Received.", Proposal: &proposal}), nil
 }
 
@@ -62,7 +55,7 @@ type planArgs struct {
 }
 
 func preparePlan(_ context.Context, _ *Env, args planArgs) (*Prepared, error) {
-	return Ready(MissionPlan+" "+text.Count(len(args.Steps), "step"), Result{Text: "Recorded.", Plan: args.Steps}), nil
+	return Ready(toolset.MissionPlan+" "+text.Count(len(args.Steps), "step"), Result{Text: "Recorded.", Plan: args.Steps}), nil
 }
 
 type askArgs struct {
@@ -73,5 +66,5 @@ func prepareAsk(_ context.Context, _ *Env, args askArgs) (*Prepared, error) {
 	if strings.TrimSpace(args.Question) == "" {
 		return nil, errors.New("the question is empty")
 	}
-	return &Prepared{Summary: MissionAsk + " " + args.Question, Question: args.Question}, nil
+	return &Prepared{Summary: toolset.MissionAsk + " " + args.Question, Question: args.Question}, nil
 }

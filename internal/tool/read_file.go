@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"contenox/internal/change"
 	"contenox/internal/git"
 	"contenox/internal/mission"
 	"contenox/internal/text"
@@ -81,7 +82,7 @@ func listFolder(env *Env, rel string, folder *os.File) (Result, error) {
 	}
 	var names []string
 	for _, entry := range entries {
-		name := shownName(entry.Name())
+		name := change.Quote(entry.Name())
 		if entry.IsDir() {
 			name += "/"
 		}

@@ -12,9 +12,10 @@ import (
 
 	"contenox/internal/mission"
 	"contenox/internal/text"
+	"contenox/internal/toolset"
 )
 
-var readMoreTool = Define(ReadMore, "Page through a cut text, or search it by regexp.", prepareReadMore)
+var readMoreTool = Define(toolset.ReadMore, "Page through a cut text, or search it by regexp.", prepareReadMore)
 
 type readMoreArgs struct {
 	ID      string `json:"id"`
@@ -26,7 +27,7 @@ type readMoreArgs struct {
 const matchContext = 200
 
 func prepareReadMore(_ context.Context, env *Env, args readMoreArgs) (*Prepared, error) {
-	summary := strings.TrimSpace(fmt.Sprintf("%s %s from %d %s", ReadMore, args.ID, args.Offset, args.Pattern))
+	summary := strings.TrimSpace(fmt.Sprintf("%s %s from %d %s", toolset.ReadMore, args.ID, args.Offset, args.Pattern))
 	return &Prepared{Summary: summary, Run: func(ctx context.Context) (Result, error) {
 		whole, err := env.CutText(ctx, args.ID)
 		if err != nil {

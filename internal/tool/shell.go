@@ -55,7 +55,7 @@ func prepareShell(ctx context.Context, env *Env, args shellArgs) (*Prepared, err
 	if args.Timeout > 0 {
 		c.Timeout = max(time.Duration(min(args.Timeout, longestShellTimeout.Seconds())*float64(time.Second)), time.Millisecond)
 	}
-	unconfined := env.Sandbox.Unconfined(ctx, c)
+	unconfined := env.Sandbox.Unconfined(ctx)
 	if unconfined != "" && !env.CanWrite {
 		return nil, &Refusal{"this agent must not be able to change files, and " + unconfined}
 	}

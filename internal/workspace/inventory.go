@@ -69,7 +69,7 @@ func (w *Workspace) Inventory(envelope *policy.Envelope) *Inventory {
 		workspace: w, envelope: envelope, walker: disk.Walker{Root: w.Root},
 		suspects: map[string]identity{}, links: map[string][]string{}, elsewhere: map[identity][]string{},
 		special: map[string]bool{}, obeyed: map[string]bool{}, definitions: map[string]bool{},
-		copies:  copies{sums: map[version]change.Sum{}, of: map[version]string{}},
+		copies:  copies{ids: map[version][]string{}, of: map[version]string{}, own: map[string]change.Sum{}},
 		written: map[string]bool{}, made: map[string]bool{},
 	}
 	v.walker.OnFile = v.noteWritten

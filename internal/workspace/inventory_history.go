@@ -40,6 +40,8 @@ func (v *Inventory) History(ctx context.Context, repo git.Layout, caches string,
 	h.linked = slices.DeleteFunc(slices.Sorted(slices.Values(shown.withheld)), v.envelope.MayWithholdName)
 	key := append([]string{sieveVersion, v.envelope.NamesKey(), v.workspace.Root, repo.Top}, h.linked...)
 	sieve := git.Sieve{Key: strings.Join(key, "\x00"), Name: h.mayWithhold, Text: isTelling}
+	h.present = h.withheldBlobs()
+	sieve.IDs = slices.Sorted(maps.Keys(h.present))
 	store, err := repo.SearchObjects(ctx, caches, sieve)
 	if err != nil {
 		return History{}, err
@@ -59,6 +61,21 @@ type history struct {
 	repo   git.Layout
 	shown  StandIns
 	linked []string
+	// present has the ids of the withheld files' contents, by which a blob is known under any name or none.
+	present map[string]bool
+}
+
+func (h history) withheldBlobs() map[string]bool {
+	ids := map[string]bool{}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, rel := range h.shown.withheld[:min(len(h.shown.withheld), gatheredFiles)] {
+		file, _ := h.identify(rel)
+		for _, id := range h.idsOf(version{rel, file}) {
+			ids[id] = true
+		}
+	}
+	return ids
 }
 
 // local gives the workspace's name for a path. One that lies elsewhere is judged as if it were inside.
@@ -106,22 +123,28 @@ func (h history) withholds(full string, telling bool) bool {
 	return h.envelope.WithholdsText(toolset.Files, toolset.ReadFile, rel, func() bool { return telling })
 }
 
+func (h history) isWithheld(id string, s git.Suspect) bool {
+	switch {
+	case s.Name != "":
+		return h.withholds(s.Name, s.Telling)
+	case s.Sought:
+		return h.isCopy("", id)
+	}
+	return s.Telling || h.present[id]
+}
+
+func (h history) isCopy(full, id string) bool {
+	return h.present[id] && h.CopiedFrom(h.local(full), id) != ""
+}
+
 // versions gives the withheld blobs, each with what stands in for it. missed is set if a commit or the index has one.
 func (h history) versions(ctx context.Context, suspects map[string]git.Suspect) (_ map[string][]byte, missed bool) {
 	instead := map[string][]byte{}
 	if len(suspects) == 0 {
 		return instead, false
 	}
-	// Having no name, what was staged once is known by its contents.
-	present := map[string]bool{}
-	for _, rel := range h.shown.withheld[:min(len(h.shown.withheld), gatheredFiles)] {
-		data, _ := h.readStart(rel, maxSettings)
-		for _, id := range git.BlobIDs(data) {
-			present[id] = true
-		}
-	}
 	for id, s := range suspects {
-		if s.Name == "" && (s.Telling || present[id]) || s.Name != "" && h.withholds(s.Name, s.Telling) {
+		if h.isWithheld(id, s) {
 			instead[id] = []byte(withheldVersion)
 		}
 	}
@@ -137,13 +160,13 @@ func (h history) versions(ctx context.Context, suspects map[string]git.Suspect) 
 				return
 			}
 			staged[id] = true
-			if !h.withholds(full, suspects[id].Telling) {
+			if !h.withholds(full, suspects[id].Telling) && !h.isCopy(full, id) {
 				delete(instead, id)
 			}
 		})
 	}
 	for id := range instead {
-		missed = missed || staged[id] || suspects[id].Name != ""
+		missed = missed || staged[id] || suspects[id].Name != "" || suspects[id].Sought
 	}
 	return instead, missed
 }
