@@ -34,6 +34,16 @@ func TestOnlyTheMessageIsPrinted(t *testing.T) {
 	}
 }
 
+func TestTheEvidenceSaysWhenTheModelSawOnlyNames(t *testing.T) {
+	w := staged(t)
+	w.Write(".env", "MODE=mine\n")
+	w.Model.Answer(func(Request) Reply { return Say("Set the mode") })
+	w.Sh("git add .env")
+	describe(w).Exits(0).Says("the model received the diff")
+	w.Sh("git reset -q README.md")
+	describe(w).Exits(0).Says("the model received only the names of the changed files")
+}
+
 func TestASentenceBeforeATypedSubjectIsNoPartOfTheMessage(t *testing.T) {
 	w := staged(t)
 	w.Model.Play(Say("Sure! Here it is.\n\ndocs: extend the README"))

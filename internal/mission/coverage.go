@@ -64,6 +64,16 @@ func (c *Coverage) deliver() {
 // Empty reports whether no diff so far has had a changed file.
 func (c *Coverage) Empty() bool { return len(c.changed) == 0 }
 
+// NamesOnly reports whether files have changed, and the contents of all of them were left out.
+func (c *Coverage) NamesOnly() bool {
+	for path := range c.changed {
+		if c.received[path] || c.Excepted[path] == "" {
+			return false
+		}
+	}
+	return !c.Empty()
+}
+
 // Missing lists the changed files that the model never received and that are
 // not excepted, sorted.
 func (c *Coverage) Missing() []string {

@@ -101,6 +101,8 @@ func (s *State) testEvidence() string {
 
 func (s *State) requirementEvidence() string {
 	switch rule := s.Spec.Landing; {
+	case (rule.RequireCoverage || rule.RequireDiff) && s.Coverage.NamesOnly():
+		return "the model received only the names of the changed files"
 	case rule.RequireCoverage && !s.Coverage.Empty():
 		return "the model received the whole change"
 	case rule.RequireDiff:
