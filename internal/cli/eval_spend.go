@@ -9,6 +9,7 @@ import (
 
 	"contenox/internal/eval"
 	"contenox/internal/model"
+	"contenox/internal/runner"
 )
 
 // metered holds cases, each of which has a store of its own, to the user's spend-limit, and adds their cost to the
@@ -32,7 +33,7 @@ func (a *app) metered(lab *eval.Lab, modelID string, run eval.Runner) eval.Runne
 		}
 		// A case that the limit refused or cut short says nothing about the model.
 		_, usedUp, err := a.leftToSpend(ctx)
-		if usedUp && attempt.Exit != 0 && strings.Contains(attempt.Stderr, "spend-limit") {
+		if usedUp && (attempt.Exit == exitRefused || attempt.Exit == runner.ExitSuspended) {
 			return attempt, errors.New("the spend-limit is used up; see `contenox usage`, and wait or raise it")
 		}
 		return attempt, err
