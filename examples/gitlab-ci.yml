@@ -4,7 +4,12 @@
 #   CONTENOX_DEFAULT_PROVIDER  such as anthropic, with its key (ANTHROPIC_API_KEY) as a masked variable
 #   GITLAB_TOKEN               masked: an access token with the api scope and the Developer role, to post reviews
 # Merge requests get no protected variables by default. If your other jobs run only in
-# branch pipelines, add the `workflow` rules from docs/hooks-and-ci.md.
+# branch pipelines, put this in .gitlab-ci.yml itself:
+#   workflow:
+#     rules:
+#       - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+#       - if: $CI_COMMIT_TAG
+#       - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
 
 .contenox:
   image: golang:1.26
