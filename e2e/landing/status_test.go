@@ -38,6 +38,16 @@ func TestProseIsFollowedByOneRequestForTheStatus(t *testing.T) {
 	Equal(t, len(JSON[[]outcome](w, "mission", "list", "--status", "unchanged")), 2)
 }
 
+func TestTheStatusParameterNamesItsValues(t *testing.T) {
+	t.Parallel()
+	w := New(t)
+	w.Model.Answer(func(r Request) Reply {
+		status := gjson.Get(r.Raw, `tools.#(function.name=="mission_finish").function.parameters.properties.status`)
+		return Call("mission_finish", "status", "unchanged", "report", "Offered: "+status.Raw)
+	})
+	Has(t, w.Run("run", "look around").Exits(0).Stdout, "landed", "unchanged", "stuck")
+}
+
 func TestAReportStandsWhenOnlyItsStatusWasWrong(t *testing.T) {
 	t.Parallel()
 	w := New(t)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path"
@@ -226,6 +227,6 @@ func (m *Mission) proseSettles() bool {
 // predatesStatuses reports whether the mission was frozen under store format 1, whose prose needed no status.
 func (m *Mission) predatesStatuses() bool {
 	return slices.ContainsFunc(m.Spec.Tools, func(t model.Tool) bool {
-		return t.Name == toolset.MissionFinish && !strings.Contains(t.Description, string(mission.Unchanged))
+		return t.Name == toolset.MissionFinish && !bytes.Contains(t.Schema, []byte(mission.Unchanged))
 	})
 }

@@ -19,7 +19,7 @@ type editArgs struct {
 }
 
 var editFileTool = Define(toolset.EditFile,
-	"Replace exact text in a file. old_string must occur once, unless replace_all.", prepareEdit)
+	"Replace old_string, which must occur once unless replace_all.", prepareEdit)
 
 func prepareEdit(ctx context.Context, env *Env, args editArgs) (*Prepared, error) {
 	creates := args.OldString == ""

@@ -17,7 +17,7 @@ type findArgs struct {
 }
 
 var findFilesTool = Define(toolset.FindFiles,
-	"Find files by glob: *.go (any depth) or src/**/*.ts. Skips what git ignores.", prepareFind)
+	"Find unignored files by glob: *.go (any depth), src/**/*.ts.", prepareFind)
 
 func prepareFind(_ context.Context, env *Env, args findArgs) (*Prepared, error) {
 	rel, err := readable(env, args.Path)

@@ -18,10 +18,10 @@ type gitDiffArgs struct {
 	Base   string `json:"base,omitempty" jsonschema:"all work since leaving this branch; auto: the default branch"`
 	Range  string `json:"range,omitempty" jsonschema:"A..B"`
 	Path   string `json:"path,omitempty"`
-	Stat   bool   `json:"stat,omitempty" jsonschema:"counts only"`
+	Stat   bool   `json:"stat,omitempty"`
 }
 
-var gitDiffTool = Define(toolset.GitDiff, "Changes; by default staged and unstaged.", prepareGitDiff)
+var gitDiffTool = Define(toolset.GitDiff, "By default staged and unstaged.", prepareGitDiff)
 
 func prepareGitDiff(_ context.Context, env *Env, a gitDiffArgs) (*Prepared, error) {
 	if a.Range != "" && (a.Base != "" || a.Staged) {

@@ -27,11 +27,11 @@ type grepArgs struct {
 	Pattern string `json:"pattern"`
 	Path    string `json:"path,omitempty"`
 	Glob    string `json:"glob,omitempty"`
-	Context *int   `json:"context,omitempty" jsonschema:"lines around"`
+	Context *int   `json:"context,omitempty"`
 }
 
 var grepTool = Define(toolset.Grep,
-	"Search file lines by RE2 regex; (?i) ignores case. Skips what git ignores.", prepareGrep)
+	"Search unignored files by RE2 regex; (?i) ignores case.", prepareGrep)
 
 func prepareGrep(_ context.Context, env *Env, args grepArgs) (*Prepared, error) {
 	rel, err := readable(env, meant(env, args.Path))

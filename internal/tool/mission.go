@@ -14,7 +14,7 @@ import (
 
 // The tools that the runner adds by itself. None of them is gated.
 var (
-	finishTool = Define(toolset.MissionFinish, "End the mission: landed if the work is done, unchanged if no file needed to change, stuck if it cannot be done.", prepareFinish)
+	finishTool = Define(toolset.MissionFinish, "End the mission.", prepareFinish)
 	planTool   = Define(toolset.MissionPlan, "Record your plan.", preparePlan)
 	askTool    = Define(toolset.MissionAsk, "Ask a person. The answer can take days.", prepareAsk)
 )
@@ -25,7 +25,7 @@ func Ready(summary string, result Result) *Prepared {
 }
 
 type finishArgs struct {
-	Status string `json:"status"`
+	Status string `json:"status" jsonschema:"landed if done, unchanged if no file needed to change, stuck if it cannot be done"`
 	Report report `json:"report,omitempty"`
 }
 

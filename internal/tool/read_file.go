@@ -41,7 +41,7 @@ type readArgs struct {
 }
 
 var readFileTool = Define(toolset.ReadFile,
-	"Read a text file (lines come numbered) or an image, or list a folder.", prepareRead)
+	"Read a file (numbered lines) or an image, or list a folder.", prepareRead)
 
 func prepareRead(_ context.Context, env *Env, args readArgs) (*Prepared, error) {
 	name := meant(env, args.Path)

@@ -15,7 +15,7 @@ import (
 	"contenox/internal/toolset"
 )
 
-var readMoreTool = Define(toolset.ReadMore, "Page through a cut text, or search it by regexp.", prepareReadMore)
+var readMoreTool = Define(toolset.ReadMore, "Page through or regexp-search a cut text.", prepareReadMore)
 
 type readMoreArgs struct {
 	ID      string `json:"id"`

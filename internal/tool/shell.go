@@ -30,7 +30,7 @@ type shellArgs struct {
 }
 
 var shellTool = Define(toolset.LocalShell,
-	"Run bash in the workspace, sandboxed. Background jobs end with the call. Git is read-only.", prepareShell)
+	"Run sandboxed bash in the workspace. Background jobs end with it. Git is read-only.", prepareShell)
 
 func shellCall(c sandbox.Command, line *policy.Line) policy.Call {
 	return policy.Call{Toolset: toolset.Shell, Tool: toolset.LocalShell, Line: line,

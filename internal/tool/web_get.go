@@ -30,7 +30,7 @@ type webArgs struct {
 }
 
 var webGetTool = Define(toolset.WebGet,
-	"Fetch an http(s) URL as text.", prepareWebGet)
+	"Fetch a URL as text.", prepareWebGet)
 
 func prepareWebGet(_ context.Context, env *Env, args webArgs) (*Prepared, error) {
 	target, err := url.Parse(strings.TrimSpace(args.URL))

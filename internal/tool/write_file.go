@@ -18,7 +18,7 @@ type writeArgs struct {
 }
 
 var writeFileTool = Define(toolset.WriteFile,
-	"Create a file and its folders, or replace one that you have read.", prepareWrite)
+	"Create a file and its folders, or replace one you read.", prepareWrite)
 
 func prepareWrite(ctx context.Context, env *Env, args writeArgs) (*Prepared, error) {
 	if args.Path == "" || strings.HasSuffix(args.Path, "/") {
