@@ -121,9 +121,9 @@ func TestASecretThatComesAndGoesUnseenIsNotKept(t *testing.T) {
 		const await = "until ls ~/.contenox/sandbox/runs/*/tmp/%s; do sleep 0.01; done 2>/dev/null"
 		tmp := path.Dir(w.Sh(fmt.Sprintf(await, "started")))
 		// While the runner stands still, it cannot look.
-		running.Signal(syscall.SIGSTOP)
+		w.Must(running.Signal(syscall.SIGSTOP))
 		w.Sh(fmt.Sprintf("echo A=kael > svc/.env; touch %s/go; "+await+"; rm svc/.env; touch svc/over %[1]s/end", tmp, "read"))
-		running.Signal(syscall.SIGCONT)
+		w.Must(running.Signal(syscall.SIGCONT))
 		running.Wait()
 		Has(t, w.Model.Last().Text(), "svc/.env came to hold a secret while the command ran")
 		Lacks(t, w.Model.Last().Text(), "leak")
