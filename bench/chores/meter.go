@@ -40,6 +40,8 @@ func newMeter(address string) (*meter, error) {
 	}
 	m := new(meter)
 	proxy := &httputil.ReverseProxy{
+		// llama.cpp closes a connection without notice, and a POST that meets a closed one is not sent again.
+		Transport: &http.Transport{DisableKeepAlives: true},
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(&url.URL{Scheme: target.Scheme, Host: target.Host})
 			r.Out.Header.Del("Accept-Encoding")
