@@ -49,6 +49,8 @@ type job struct {
 	// InParts is set when the model is asked about bundles, and not through the mission's own transcript.
 	InParts bool `json:"in_parts,omitempty"`
 	Proofs  bool `json:"proofs,omitempty"`
+	// Tests is the command that runs the project's tests, where that is plain.
+	Tests string `json:"tests,omitempty"`
 }
 
 type attached interface {
@@ -119,8 +121,9 @@ func prepare(ctx context.Context, m *engine.Mission, b *engine.Brief) error {
 	b.Prompt += j.checkoutNote(ctx, m) + "\n\n" + instructions
 	if j.Proofs {
 		b.Prompt += proofInstructions
-		if tests := testfile.Command(os.DirFS(m.Env.Workspace.Root)); tests != "" {
-			b.Prompt += ", such as the project's tests, `" + tests + "`"
+		j.Tests = testfile.Exhaustive(testfile.Command(os.DirFS(m.Env.Workspace.Root)))
+		if j.Tests != "" {
+			b.Prompt += ", such as the project's tests, `" + j.Tests + "`"
 		}
 		b.Prompt += ". Leave it empty only if no command could show the defect."
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"contenox/internal/engine"
+	"contenox/internal/mission"
+	"contenox/internal/testfile"
 	"contenox/internal/text"
 )
 
@@ -32,7 +34,12 @@ const (
 type trial struct {
 	Result string `json:"result"`
 	Output string `json:"output,omitempty"`
+	// Instead is a command that may show what this one could not.
+	Instead string `json:"instead,omitempty"`
 }
+
+// exitNotFound is the shell's, for a program that it cannot find.
+const exitNotFound = 127
 
 // prove runs the findings' proofs. One that passes on the branch speaks against its
 // finding. The model is sent back once for that, and then the finding is dropped.
@@ -45,10 +52,7 @@ func (j *job) prove(ctx context.Context, m *engine.Mission, findings []Finding) 
 			continue
 		}
 		tried++
-		t, err := j.try(ctx, m, f.Proof)
-		if err == nil && t.Result == proved {
-			t, err = j.attribute(ctx, m, f, t)
-		}
+		t, err := j.tryBest(ctx, m, &f)
 		if err != nil {
 			return nil, err
 		}
@@ -66,6 +70,29 @@ func (j *job) prove(ctx context.Context, m *engine.Mission, findings []Finding) 
 			"or withdraw the finding: %s", strings.Join(disproved, "; "))
 	}
 	return kept, nil
+}
+
+// tryBest tries a finding's proof and, if that shows nothing, what the runner can offer in its place: the project's
+// tests, and then the one test that the branch breaks. Such a command counts, and becomes the proof, only if it proves.
+func (j *job) tryBest(ctx context.Context, m *engine.Mission, f *Finding) (trial, error) {
+	const mostCommands = 3
+	var trials []trial
+	for proof := f.Proof; proof != "" && len(trials) < mostCommands; {
+		t, err := j.try(ctx, m, proof)
+		if err == nil && t.Result == proved {
+			t, err = j.attribute(ctx, m, f.File, proof, t)
+		}
+		if err != nil {
+			return t, err
+		}
+		if t.Result == proved {
+			f.Proof = proof
+			return t, nil
+		}
+		trials = append(trials, t)
+		proof = t.Instead
+	}
+	return trials[0], nil
 }
 
 // once returns a trial's result, which it journals, so that a resume does not run it again.
@@ -93,17 +120,17 @@ func (j *job) try(ctx context.Context, m *engine.Mission, proof string) (trial, 
 // attribute keeps one failing test suite from proving every finding. A proof is not about a
 // file if it passes with only that file's change, and fails with all the changes but that one.
 // Where the changes need each other, neither can be shown, and the proof holds.
-func (j *job) attribute(ctx context.Context, m *engine.Mission, f Finding, shown trial) (trial, error) {
-	file := strings.TrimPrefix(f.File, openSource(m, j).folder)
+func (j *job) attribute(ctx context.Context, m *engine.Mission, file, proof string, shown trial) (trial, error) {
+	file = strings.TrimPrefix(file, openSource(m, j).folder)
 	if len(j.Changed) < 2 || !slices.Contains(j.Changed, file) {
 		return shown, nil
 	}
-	return once(ctx, m, "for "+file+", `"+f.Proof+"`", func() (trial, error) {
-		alone, err := m.Try(ctx, f.Proof, engine.Version{Commit: j.Scope.Base, File: file, FileCommit: j.Tip}, longestProof)
+	return once(ctx, m, "for "+file+", `"+proof+"`", func() (trial, error) {
+		alone, err := m.Try(ctx, proof, engine.Version{Commit: j.Scope.Base, File: file, FileCommit: j.Tip}, longestProof)
 		if err != nil || !alone.Passed {
 			return shown, err
 		}
-		without, err := m.Try(ctx, f.Proof, engine.Version{Commit: j.Tip, File: file, FileCommit: j.Scope.Base}, longestProof)
+		without, err := m.Try(ctx, proof, engine.Version{Commit: j.Tip, File: file, FileCommit: j.Scope.Base}, longestProof)
 		if err != nil || without.Passed {
 			return shown, err
 		}
@@ -123,7 +150,7 @@ func (j *job) run(ctx context.Context, m *engine.Mission, proof string) (trial, 
 		output = text.Head(output, longestOutput/3) + "\n[…]\n" + text.Tail(output, longestOutput/2)
 	}
 	if onBranch.Passed {
-		return trial{passes, output}, nil
+		return trial{Result: passes, Output: output}, nil
 	}
 	if err := j.vetProof(proof); err != nil {
 		return trial{Result: "it shows nothing: " + err.Error()}, nil
@@ -136,13 +163,25 @@ func (j *job) run(ctx context.Context, m *engine.Mission, proof string) (trial, 
 		return trial{}, err
 	}
 	if !onBase.Passed {
-		// Most often a tool or a dependency is missing, which its last words show.
-		return trial{Result: failsBoth + ": " + text.Line(text.Tail(onBase.Output, 200), 200)}, nil
+		t := trial{Result: failsBoth + ": " + lastWords(onBase)}
+		if proof == j.Tests {
+			// One test that needs the network is enough to fail a suite on both sides.
+			t.Instead = testfile.NewFailure(proof, onBase.Output, onBranch.Output)
+		} else if onBase.Exit == exitNotFound {
+			// It names a program that is not installed, or is a sentence and no command.
+			t.Instead = j.Tests
+		}
+		return t, nil
 	}
 	// A test that fails by chance, or a first build that ran out of time, would have come this far.
 	again, err := m.Try(ctx, proof, branch, longestProof)
 	if err != nil || again.Passed {
 		return trial{Result: wavers}, err
 	}
-	return trial{proved, strings.TrimSpace(output)}, nil
+	return trial{Result: proved, Output: strings.TrimSpace(output)}, nil
+}
+
+// lastWords returns the end of a failed command's output, which most often names what is missing.
+func lastWords(c *mission.Checked) string {
+	return text.Line(text.Tail(strings.TrimSuffix(c.Output, c.Hint), 200), 200)
 }
