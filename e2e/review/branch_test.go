@@ -64,6 +64,30 @@ sum.sh:3-0 ""
 .env:7-0 ""`)
 }
 
+func TestAQuoteOfRemovedCodePlacesTheFindingAtTheChange(t *testing.T) {
+	t.Parallel()
+	w := New(t)
+	top := "return false\n" + numbered("step", 20)
+	w.Write("can.txt", top+"return false\nend\n")
+	w.Sh("git add . && git commit -qm Start && git switch -qc topic")
+	w.Write("can.txt", top+"return true\nend\n")
+	w.Sh("git commit -qam Allow")
+	for _, c := range []struct {
+		quote      string
+		said, want int
+	}{
+		{"return false", 21, 22},
+		{"return false\n+ return true", 21, 22},
+		{"-return false\n+return true", 1, 22},
+		{"return false", 2, 1},
+	} {
+		w.Model.Play(finds(finding("can.txt", c.said, "high", "It allows all.", "quote", c.quote, "suggestion", "return maybe")))
+		f := reviewed(w, "--fresh").Findings[0]
+		Equal(t, f.Line, c.want)
+		Equal(t, f.Suggestion != "", c.want == 1)
+	}
+}
+
 func TestAProofMustFailOnTheBranchAndPassOnTheBase(t *testing.T) {
 	t.Parallel()
 	w := brokenBranch(t)

@@ -14,6 +14,7 @@ import (
 	"contenox/internal/engine"
 	"contenox/internal/git"
 	"contenox/internal/text"
+	"contenox/internal/tool"
 )
 
 // source reads the code under review: that of a commit, or else the working tree.
@@ -24,6 +25,8 @@ type source struct {
 	// folder is the workspace's place in the repository: empty, or ending in a slash.
 	folder string
 	files  map[string]*sourceFile
+	// changes is read when it is first needed.
+	changes *tool.Changes
 }
 
 // sourceFile has only as many lines as are worth holding, and none of a withheld file.
@@ -128,6 +131,13 @@ func (s *source) locate(ctx context.Context, f *Finding) {
 	f.File = s.folder + rel
 	file := s.file(ctx, rel)
 	at, length := findQuote(file.lines, f.Quote, f.Line)
+	if at != f.Line {
+		// A model often quotes what the change removed, which may also stand elsewhere in the file.
+		removed := s.findRemoved(ctx, rel, f.Quote, f.Line)
+		if removed > 0 && (at == 0 || distance(removed, f.Line) < distance(at, f.Line)) {
+			at, length = removed, 0
+		}
+	}
 	if at > 0 {
 		f.Line = at
 	}
@@ -188,6 +198,32 @@ func findQuote(lines []string, quote string, near int) (at, length int) {
 		return 0, 0
 	}
 	return nearest(len(plain), near, func(i int) bool { return strings.Contains(plain[i], first) }), 0
+}
+
+// findRemoved returns the line, nearest to near, that stands where the change removed a quote's first line, or 0.
+func (s *source) findRemoved(ctx context.Context, rel, quote string, near int) int {
+	first, _, _ := strings.Cut(quote, "\n")
+	if first = squeezed(first); first == "" || s.job.Scope == nil {
+		return 0
+	}
+	if s.changes == nil {
+		var err error
+		if s.changes, err = s.job.readChanges(ctx, s.m); err != nil {
+			return 0
+		}
+	}
+	followsQuote := map[int]bool{}
+	passed := false
+	_, lines := splitPatch(patchFor(s.changes, rel))
+	for _, line := range lines {
+		switch parsed := parseLine(line); {
+		case parsed.sign == '-':
+			passed = passed || first == squeezed(parsed.code) || first == squeezed("-"+parsed.code)
+		case parsed.number > 0:
+			followsQuote[parsed.number], passed = passed, false
+		}
+	}
+	return nearest(s.file(ctx, rel).total, near, func(i int) bool { return followsQuote[i+1] })
 }
 
 // nearest returns the number, from 1, of the line nearest to near whose index matches, or 0.

@@ -76,14 +76,21 @@ func readVerdict(_ context.Context, _ *engine.Mission, reply string) (string, er
 // around returns the lines of a file's diff near one of them, or "" if the diff lacks that.
 func around(changes *tool.Changes, rel string, line int) string {
 	const reach = 25
+	header, lines := splitPatch(patchFor(changes, rel))
+	at := slices.IndexFunc(lines, func(l string) bool { return parseLine(l).number == line })
+	if at < 0 {
+		return ""
+	}
+	before := strings.Join(lines[max(at-reach, 0):at], "")
+	after := strings.Join(lines[at:min(at+reach, len(lines))], "")
+	return strings.ToValidUTF8(header+text.Tail(before, longPiece)+text.Head(after, longPiece), "\uFFFD")
+}
+
+// patchFor returns a file's patch, or "" if it has none.
+func patchFor(changes *tool.Changes, rel string) string {
 	for _, file := range changes.Files {
-		if file.Path != rel {
-			continue
-		}
-		header, lines := splitPatch(file.Patch)
-		if at := slices.IndexFunc(lines, func(l string) bool { return parseLine(l).number == line }); at >= 0 {
-			before, after := strings.Join(lines[max(at-reach, 0):at], ""), strings.Join(lines[at:min(at+reach, len(lines))], "")
-			return strings.ToValidUTF8(header+text.Tail(before, longPiece)+text.Head(after, longPiece), "\uFFFD")
+		if file.Path == rel {
+			return file.Patch
 		}
 	}
 	return ""
