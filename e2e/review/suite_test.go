@@ -22,19 +22,20 @@ func TestOnline(t *testing.T) { t.Fatal("no network") }
 func TestTotal(t *testing.T) { if Total != 1 { t.Fatal("wrong total") } }`)
 	w.Sh("git add . && git commit -qm Cart && git switch -qc topic")
 	const sentence = "Run the tests to see it."
-	w.Model.Answer(func(Request) Reply { return finds(finding("cart.go", 3, "high", "Wrong.", "proof", sentence)) })
-
 	w.Write("cart.go", "package cart\n\nconst Total = 2\n")
-	found := reviewed(w).Findings[0]
-	Equal(t, found.Proved, true)
-	Equal(t, found.Proof, "go test ./... -run '^TestTotal$'")
-	Has(t, found.Output, "wrong total")
-	Lacks(t, found.Output, "no network")
+	for _, proof := range []string{"grep -q 'Total = 1' cart.go", sentence} {
+		w.Model.Answer(func(Request) Reply { return finds(finding("cart.go", 3, "high", "Wrong.", "proof", proof)) })
+		found := reviewed(w, "--fresh").Findings[0]
+		Equal(t, found.Proved, true)
+		Equal(t, found.Proof, "go test ./... -run '^TestTotal$'")
+		Has(t, found.Output, "wrong total")
+		Lacks(t, found.Output, "no network")
+	}
 
 	// Tests that were not the model's choice do not speak against its finding.
 	w.Sh("git switch -qf main && sed -i.bak /TestOnline/d cart_test.go && rm *.bak && git commit -qam Green && git switch -qC topic")
 	w.Write("cart.go", "package cart\n\nconst Total = 2 - 1\n")
-	found = reviewed(w, "--fresh").Findings[0]
+	found := reviewed(w, "--fresh").Findings[0]
 	Equal(t, found.Proved, false)
 	Equal(t, found.Proof, sentence)
 }

@@ -153,7 +153,7 @@ func (j *job) run(ctx context.Context, m *engine.Mission, proof string) (trial, 
 		return trial{Result: passes, Output: output}, nil
 	}
 	if err := j.vetProof(proof); err != nil {
-		return trial{Result: "it shows nothing: " + err.Error()}, nil
+		return trial{Result: "it shows nothing: " + err.Error(), Instead: j.Tests}, nil
 	}
 	if onBranch.TimedOut {
 		output += fmt.Sprintf("\n[stopped after %s]", longestProof)

@@ -19,8 +19,11 @@ var frameworks = []framework{
 	{"cargo test", regexp.MustCompile(`(?m)^test (\w[\w:]*) \.\.\. FAILED`), func(name string) string { return " -- --exact " + name }},
 }
 
-// Exhaustive returns a command from Command that goes on after a test has failed.
-func Exhaustive(command string) string { return strings.TrimSuffix(command, " -x") }
+// Exhaustive returns a command from Command that goes on after a test has failed, or a file of tests
+// has failed to load, as one does that needs a package which is not installed.
+func Exhaustive(command string) string {
+	return strings.Replace(command, Pytest, " -m pytest -q --continue-on-collection-errors", 1)
+}
 
 // NewFailure narrows a command from Command to the first test that its output after a change
 // reports as failed, and its output before does not. It returns "" if it knows of no such test.

@@ -34,6 +34,8 @@ class TestCart:
 				files := fstest.MapFS{
 					c.manifest: {Data: []byte(c.settings)},
 					c.file:     {Data: []byte(strings.ReplaceAll(c.tests, "RIGHT", right))},
+
+					"extra/test_optional.py": {Data: []byte("import not_installed\n")},
 				}
 				if err := os.CopyFS(dir, files); err != nil {
 					t.Fatal(err)
