@@ -49,6 +49,8 @@ func TestAnOutageLongerThanTheLeaseDropsNoWrite(t *testing.T) {
 	// Two missions are held before their sets are journalled, and two once those are applied.
 	holder, err := pgx.Connect(t.Context(), database)
 	w.Must(err)
+	// The lock lasts as long as the connection, which the garbage collector would close once nothing refers to it.
+	defer func() { _ = holder.Close(t.Context()) }()
 	_, err = holder.Exec(t.Context(), fmt.Sprintf(`SELECT pg_advisory_lock(1);
 		CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END';
 		CREATE TRIGGER hold BEFORE INSERT ON events FOR EACH ROW
